@@ -1,0 +1,130 @@
+// Turns a layer list into the ops of one forward or training step.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "benchmarks/layers.hpp"
+#include "benchmarks/networks.hpp"
+
+namespace gpuworth {
+namespace {
+
+// Not zero, so that a backend that forgets the bias fails verification.
+constexpr float bias_range = 0.1F;
+
+struct LayerTensors {
+  TensorId x = no_tensor, w = no_tensor, bias = no_tensor;
+};
+
+DenseShape dense_shape(const Layer& layer, std::int64_t batch) {
+  return {batch, layer.in.c * layer.in.h * layer.in.w, layer.out.c};
+}
+
+ConvShape conv_shape(const Layer& layer, std::int64_t batch) {
+  return {batch,        layer.in.c,   layer.in.h, layer.in.w,  layer.out.c,
+          layer.window, layer.window, layer.pad,  layer.stride};
+}
+
+PoolShape pool_shape(const Layer& layer, std::int64_t batch) {
+  return {batch, layer.in.c, layer.in.h, layer.in.w, layer.window, layer.stride};
+}
+
+std::vector<std::int64_t> batch_of(const ImageShape& image, std::int64_t batch) {
+  if (image.h == 1 && image.w == 1) return {batch, image.c};
+  return {batch, image.c, image.h, image.w};
+}
+
+std::string tensor_name(std::size_t layer, std::string_view part) {
+  return fmt::format("layer {} {}", layer + 1, part);
+}
+
+class NetworkBuilder {
+ public:
+  NetworkBuilder(const std::vector<Layer>& layers, std::int64_t batch) : layers_(layers), batch_(batch) {}
+
+  Program build(Phase phase) && {
+    TensorId values = program_.add({"x", batch_of(layers_.front().in, batch_), Role::input});
+    for (std::size_t i = 0; i < layers_.size(); ++i) values = add_forward(i, values);
+    if (phase == Phase::forward) {
+      program_.tensors[static_cast<std::size_t>(values)].role = Role::result;
+      return std::move(program_);
+    }
+    TensorId gradient = add_loss(values);
+    step_size_ = program_.add({"step size", {1}, Role::step_size});
+    // Nothing learns before the first layer with weights, so the gradient stops there.
+    const auto learns = [](const Layer& layer) { return layer.type != Layer::Type::pool; };
+    const auto first = static_cast<std::size_t>(std::ranges::find_if(layers_, learns) - layers_.begin());
+    for (std::size_t i = layers_.size(); i-- > first;) gradient = add_backward(i, gradient, i > first);
+    return std::move(program_);
+  }
+
+ private:
+  TensorId add_forward(std::size_t i, TensorId x) {
+    const Layer& layer = layers_[i];
+    LayerTensors& own = tensors_.emplace_back(LayerTensors{.x = x});
+    const TensorId y = program_.add({tensor_name(i, "output"), batch_of(layer.out, batch_)});
+    const auto add_parameters = [&](std::vector<std::int64_t> shape, double fan_in) {
+      own.w =
+          program_.add({tensor_name(i, "weights"), std::move(shape), Role::parameter, weight_range(fan_in)});
+      own.bias = program_.add({tensor_name(i, "bias"), {layer.out.c}, Role::parameter, bias_range});
+    };
+    if (layer.type == Layer::Type::pool) {
+      program_.ops.emplace_back(MaxPool{pool_shape(layer, batch_), x, y});
+    } else if (layer.type == Layer::Type::conv) {
+      const ConvShape shape = conv_shape(layer, batch_);
+      add_parameters({shape.k, shape.c, shape.r, shape.s},
+                     static_cast<double>(shape.c) * static_cast<double>(shape.r * shape.s));
+      program_.ops.emplace_back(Conv{shape, x, own.w, own.bias, y, true});
+    } else {
+      const DenseShape shape = dense_shape(layer, batch_);
+      add_parameters({shape.k, shape.n}, static_cast<double>(shape.k));
+      program_.ops.emplace_back(Dense{shape, x, own.w, own.bias, y, i + 1 < layers_.size()});
+    }
+    return y;
+  }
+
+  TensorId add_loss(TensorId logits) {
+    const std::int64_t classes = layers_.back().out.c;
+    const TensorId labels = program_.add({"labels", {batch_}, Role::labels, static_cast<float>(classes)});
+    const TensorId losses = program_.add({"losses", {batch_}, Role::result});
+    const TensorId dlogits = program_.add({"loss gradient", {batch_, classes}});
+    program_.ops.emplace_back(SoftmaxLoss{batch_, classes, logits, labels, losses, dlogits});
+    return dlogits;
+  }
+
+  TensorId add_backward(std::size_t i, TensorId dy, bool needs_dx) {
+    const Layer& layer = layers_[i];
+    const TensorId dx =
+        needs_dx ? program_.add({tensor_name(i, "input gradient"), batch_of(layer.in, batch_)}) : no_tensor;
+    if (layer.type == Layer::Type::pool) {
+      program_.ops.emplace_back(MaxPoolGradient{pool_shape(layer, batch_), tensors_[i].x, dy, dx});
+    } else if (layer.type == Layer::Type::conv) {
+      add_gradients(conv_shape(layer, batch_), tensors_[i], dy, dx);
+    } else {
+      add_gradients(dense_shape(layer, batch_), tensors_[i], dy, dx);
+    }
+    return dx;
+  }
+
+  // A layer's input is a ReLU's output, perhaps pooled, and a maximum is positive just where the value that
+  // it picked is. So the input itself is the ReLU's mask.
+  template <typename Shape>
+  void add_gradients(const Shape& shape, const LayerTensors& own, TensorId dy, TensorId dx) {
+    if (dx != no_tensor) program_.ops.emplace_back(InputGradient<Shape>{shape, dy, own.w, own.x, dx});
+    program_.ops.emplace_back(WeightGradient<Shape>{shape, own.x, dy, own.w, own.bias, step_size_});
+  }
+
+  const std::vector<Layer>& layers_;
+  std::int64_t batch_;
+  Program program_;
+  std::vector<LayerTensors> tensors_;
+  TensorId step_size_ = no_tensor;
+};
+
+}  // namespace
+
+Program network_program(const std::vector<Layer>& layers, Phase phase, std::int64_t batch) {
+  return NetworkBuilder(layers, batch).build(phase);
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,85 @@
+#include "benchmarks/workload.hpp"
+
+#include <fmt/format.h>
+
+#include "benchmarks/layers.hpp"
+#include "benchmarks/networks.hpp"
+#include "gpuworth/errors.hpp"
+#include "text/display.hpp"
+#include "text/parse.hpp"
+
+namespace gpuworth {
+namespace {
+
+constexpr std::string_view cnn_layers = "1x28x28-conv32k5p2-pool2-conv64k5p2-pool2-dense1024-dense10";
+
+// Far beyond any memory, and far enough below 2^63 for sums of bytes to be safe.
+constexpr double largest_program_elements = 0x1p50;
+
+// In floating point, as these are the products that could overflow.
+double product_of(const std::vector<std::int64_t>& sizes) {
+  double product = 1;
+  for (const std::int64_t size : sizes) product *= static_cast<double>(size);
+  return product;
+}
+
+double flops_of(const DenseShape& shape) { return 2 * product_of({shape.m, shape.k, shape.n}); }
+double flops_of(const ConvShape& shape) {
+  return 2 * product_of({shape.n, shape.k, shape.p(), shape.q(), shape.c, shape.r, shape.s});
+}
+
+}  // namespace
+
+const std::vector<WorkloadFamily>& workload_families() {
+  static const std::vector<WorkloadFamily> families = {
+      {"matmul", "k=784,n=512", "(batch x k)(k x n); ta=1, tb=1: stored transposed; k=batch,n=batch: square",
+       parse_matmul},
+      {"conv", "c=32,h=14,w=14,k=64,r=5,s=5,pad=2,stride=1",
+       "k filters, r high and s wide, over c channels of h x w", parse_conv},
+      {"mlp", "784-512-256-10", "dense layers with ReLU between them", parse_mlp},
+      {"net", cnn_layers, "any layer list (k: filter size, p: padding, s: stride); 'cnn' names this one",
+       parse_net},
+  };
+  return families;
+}
+
+Workload parse_workload(std::string_view text) {
+  std::vector<std::string> names;
+  for (const WorkloadFamily& family : workload_families()) names.emplace_back(family.name);
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos) names.emplace_back("cnn");
+  const std::size_t index = parse_name(text.substr(0, colon), "workload", names);
+  if (index == workload_families().size()) return parse_net(cnn_layers);
+  const WorkloadFamily& family = workload_families()[index];
+  try {
+    return family.parse(colon == std::string_view::npos ? family.default_shape : text.substr(colon + 1));
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("workload {}: {}", in_quotes(text), error.what()));
+  }
+}
+
+Program build_program(const Workload& workload, Phase phase, std::int64_t batch) {
+  Program program = workload.build(phase, batch);
+  program.batch = batch;
+  double elements = 0;
+  for (const Tensor& tensor : program.tensors) elements += product_of(tensor.shape);
+  if (elements > largest_program_elements) {
+    throw BadInput(fmt::format("workload {} at batch {} has {:.2g} values, and the limit is 2^50",
+                               in_quotes(workload.name), batch, elements));
+  }
+  return program;
+}
+
+double count_flops(const Program& program) {
+  double flops = 0;
+  for (const Op& op : program.ops) {
+    std::visit(
+        [&](const auto& each) {
+          if constexpr (requires { flops_of(each.shape); }) flops += flops_of(each.shape);
+        },
+        op);
+  }
+  return flops;
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,40 @@
+// A workload is a shape with the batch left open. This is the way from its name to a program.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpuworth/program.hpp"
+#include "gpuworth/terms.hpp"
+
+namespace gpuworth {
+
+// No size or batch may pass this. It also keeps class numbers exact as floats.
+inline constexpr std::int64_t largest_size = std::int64_t{1} << 24;
+
+struct Workload {
+  std::string name;  // in full, so that two spellings of one shape are one workload
+  std::vector<Phase> default_phases;
+  std::function<Program(Phase, std::int64_t batch)> build;
+};
+
+struct WorkloadFamily {
+  std::string_view name;
+  std::string_view default_shape;  // what the bare name stands for
+  std::string_view meaning;
+  Workload (*parse)(std::string_view shape);
+};
+
+const std::vector<WorkloadFamily>& workload_families();
+
+// Both throw BadInput.
+Workload parse_workload(std::string_view text);
+Program build_program(const Workload& workload, Phase phase, std::int64_t batch);
+
+// Of one step: the products only, with padding included, and the same whatever a backend really does.
+double count_flops(const Program& program);
+
+}  // namespace gpuworth

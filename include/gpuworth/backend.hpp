@@ -1,0 +1,97 @@
+// What a backend module offers. Backends only compute: they never time a result, print, verify, or hand
+// work to another device. They report every fault by throwing.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "gpuworth/errors.hpp"
+#include "gpuworth/program.hpp"
+#include "gpuworth/terms.hpp"
+
+namespace gpuworth {
+
+struct Device {
+  Kind kind = Kind::cpu;
+  std::string name;  // a backend that runs on the host's own threads leaves this empty
+  bool is_nvidia = false;
+  // These tell that two backends see one card. Either may be empty.
+  std::string uuid;    // 32 lower-case hex digits
+  std::string pci_id;  // "0000:01:00.0", lower case
+  std::int64_t memory_bytes = 0;
+  bool shares_host_memory = true;
+  double peak_fp32_gflops = 0;  // from the data sheet's formula; 0 if unknown
+  std::string unusable_reason;  // set if the device is there but this backend cannot run on it
+};
+
+struct Inventory {
+  std::vector<Device> devices;
+  // One line each: why there is no device, or which part of the backend is lost.
+  std::vector<std::string> problems;
+  std::map<std::string, std::string> versions;  // "cuDNN" -> "9.19.0"
+  std::vector<std::string> libraries;           // the vendor files that were loaded
+};
+
+struct Settings {
+  int device = 0;   // an index into Inventory::devices
+  int threads = 1;  // for a backend that runs on the host's own threads
+  Precision precision = Precision::fp32;
+  Mode mode = Mode::resident;
+  // The most that the plan may allocate on its device, workspaces included.
+  std::int64_t memory_budget_bytes = std::numeric_limits<std::int64_t>::max();
+  // Called with true before and false after compiling kernels, which the case's timeout does not count.
+  std::function<void(bool)> on_compiling = [](bool) {};
+};
+
+struct PlanNotes {
+  int threads = 0;                   // the size of the thread team that really runs; 0 on other devices
+  std::vector<std::string> choices;  // algorithms and layouts, saved with the record
+  std::vector<std::string> caveats;  // why the figure may understate the device, shown in the report
+};
+
+// One program, ready to run. Several plans of one backend may be alive at once and are used in turn.
+//
+// A round-trip plan keeps a host buffer (pinned where it can be) for each batch and result tensor. Every
+// run() copies the batch in from there and the results out to there. So upload() of a batch tensor writes
+// only that buffer, download() of a result reads only that buffer, and upload() of a result writes both
+// sides.
+class Plan {
+ public:
+  virtual ~Plan() = default;
+
+  // Both block, work on any tensor, convert to or from the plan's own layout and precision, and are untimed.
+  virtual void upload(TensorId tensor, std::span<const float> values) = 0;
+  virtual void download(TensorId tensor, std::span<float> values) = 0;
+
+  // Starts one step, and may return before it ends. It is called many times before one wait().
+  virtual void run() = 0;
+  // Returns when every step has ended, or throws what went wrong in one.
+  virtual void wait() = 0;
+
+  virtual PlanNotes notes() const = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // A missing driver or device goes into Inventory::problems, and is not thrown.
+  virtual Inventory inventory() = 0;
+  // Nothing for a device that shares the host's memory or cannot tell.
+  virtual std::optional<std::int64_t> free_bytes(int /*device*/) { return std::nullopt; }
+  // Untimed: all allocation, compiling and tuning belong here. May throw Unsupported or OutOfMemory.
+  // The program outlives the plan, and so does the backend.
+  virtual std::unique_ptr<Plan> prepare(const Program& program, const Settings& settings) = 0;
+};
+
+}  // namespace gpuworth
+
+// The one symbol that a module exports. The caller owns the result.
+extern "C" __attribute__((visibility("default"))) gpuworth::Backend* gpuworth_make_backend();

@@ -1,0 +1,33 @@
+// The enumerations that every folder shares, and their spelling on the command line and in results files.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+namespace gpuworth {
+
+enum class Phase { forward, train };
+enum class Precision { fp32, tf32, fp16, bf16 };
+enum class Mode { resident, round_trip };
+enum class Kind { cpu, gpu };
+enum class Status { ok, unsupported, out_of_memory, wrong, failed, crashed, timed_out, not_run };
+
+// Each list is in its enumeration's order.
+constexpr auto names_of(Phase) { return std::to_array<std::string_view>({"forward", "train"}); }
+constexpr auto names_of(Precision) {
+  return std::to_array<std::string_view>({"fp32", "tf32", "fp16", "bf16"});
+}
+constexpr auto names_of(Mode) { return std::to_array<std::string_view>({"resident", "round_trip"}); }
+constexpr auto names_of(Kind) { return std::to_array<std::string_view>({"cpu", "gpu"}); }
+constexpr auto names_of(Status) {
+  return std::to_array<std::string_view>(
+      {"ok", "unsupported", "out_of_memory", "wrong", "failed", "crashed", "timed_out", "not_run"});
+}
+
+template <typename Term>
+constexpr std::string_view name_of(Term term) {
+  return names_of(term)[static_cast<std::size_t>(term)];
+}
+
+}  // namespace gpuworth

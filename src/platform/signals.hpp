@@ -1,0 +1,16 @@
+// Ctrl-C as an exception, thrown where the program waits for another process.
+#pragma once
+
+namespace gpuworth {
+
+// Not a std::exception, so that no handler of faults takes it for one.
+struct Interrupted {};
+
+// From now on SIGINT, SIGTERM and SIGHUP only set a flag.
+void catch_interrupts();
+void throw_if_interrupted();
+
+// Makes a closed pipe or a file-size limit an error from write(), not the end of the process.
+void ignore_write_signals();
+
+}  // namespace gpuworth

@@ -1,0 +1,37 @@
+// Strict reading of the numbers, names and lists that people type. Every function throws BadInput with a
+// message that starts from `what`, such as "--batch".
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpuworth/terms.hpp"
+
+namespace gpuworth {
+
+// Keeps empty pieces, so that "1,,2" can be refused.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string_view trim(std::string_view text);
+
+// Decimal digits only: no sign, exponent or octal.
+std::int64_t parse_integer(std::string_view text, std::string_view what, std::int64_t least,
+                           std::int64_t most);
+double parse_number(std::string_view text, std::string_view what, double least, double most);
+// "2GiB", "1.5 GB", "512M" (binary) or plain bytes.
+std::int64_t parse_bytes(std::string_view text, std::string_view what);
+
+// "unknown WHAT 'x'; did you mean 'y'? Choose from ...".
+std::string unknown_name_message(std::string_view text, std::string_view what,
+                                 const std::vector<std::string>& names);
+// The index of `text` among `names`.
+std::size_t parse_name(std::string_view text, std::string_view what, const std::vector<std::string>& names);
+
+template <typename Term>
+Term parse_term(std::string_view text, std::string_view what) {
+  const auto names = names_of(Term{});
+  return static_cast<Term>(parse_name(text, what, std::vector<std::string>(names.begin(), names.end())));
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,135 @@
+#include "verify/verify.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "platform/stopwatch.hpp"
+#include "verify/reference.hpp"
+#include "verify/seeded_data.hpp"
+
+namespace gpuworth {
+namespace {
+
+using TensorValues = std::vector<std::vector<float>>;
+
+// A backend may fold the update into the product and never store a gradient. So the checked step runs at a
+// rate at which the change outweighs the weight, and the gradient is read back from that change.
+constexpr float verified_learning_rate = 256;
+
+// Of each tensor of a sampled case: about this many products, within these counts of values.
+constexpr std::int64_t sampled_terms = 2'000'000, fewest_samples = 64, most_samples = 16'384;
+
+double timed_step(Plan& plan) {
+  const Stopwatch stopwatch;
+  plan.run();
+  plan.wait();
+  return stopwatch.seconds();
+}
+
+// The root-mean-square error over the root-mean-square size of the values.
+double relative_error_of(const ReferenceOutput& output, const std::vector<float>& got,
+                         const TensorValues& values, Coverage coverage) {
+  const auto size = static_cast<std::int64_t>(got.size());
+  const std::int64_t wanted = std::clamp(sampled_terms / output.terms, fewest_samples, most_samples);
+  const std::int64_t count = coverage == Coverage::every_value ? size : std::min(size, wanted);
+  double squared_errors = 0, squared_sizes = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    // A sample starts with both ends, where tiles are cut short.
+    auto index = static_cast<std::size_t>(i);
+    if (count < size && i == 1) index = got.size() - 1;
+    if (count < size && i > 1) index = random_bits(0xFFFF, index) % got.size();
+    Expected expected = output.at(static_cast<std::int64_t>(index));
+    double value = got[index];
+    if (output.step_size != no_tensor) {
+      const double before = values[static_cast<std::size_t>(output.tensor)][index];
+      const double step_size = values[static_cast<std::size_t>(output.step_size)][0];
+      value = (value - before) / step_size;
+      expected.scale = std::hypot(expected.scale, before / step_size);  // the sum rounds the old weight too
+    }
+    squared_errors += std::pow(value - expected.value, 2);
+    squared_sizes += std::pow(std::max(expected.scale, std::abs(expected.value)), 2);
+  }
+  // A tensor that should be all zeros has no size to measure by, so its error is taken as it is.
+  return std::sqrt(squared_errors / (squared_sizes > 0 ? squared_sizes : static_cast<double>(count)));
+}
+
+void check_output(const Program& program, const ReferenceOutput& output, const std::vector<float>& got,
+                  const TensorValues& values, Precision precision, Coverage coverage, Verification& result) {
+  const std::string name = fmt::format("{}'{}'", output.step_size == no_tensor ? "" : "the gradient of ",
+                                       program.tensor(output.tensor).name);
+  const auto broken = std::ranges::find_if(got, [](float value) { return !std::isfinite(value); });
+  if (broken != got.end()) {
+    result.relative_error = std::numeric_limits<double>::infinity();
+    result.fault = fmt::format("{} holds {} at index {}", name, std::isnan(*broken) ? "NaN" : "infinity",
+                               broken - got.begin());
+    return;
+  }
+  const double error = relative_error_of(output, got, values, coverage);
+  const double allowed = tolerance(precision, output.terms);
+  result.relative_error = std::max(result.relative_error, error);
+  if (!(error <= allowed)) {
+    result.fault = fmt::format("{} is off by {:.1e} against the fp64 reference, and {} allows {:.1e}", name,
+                               error, name_of(precision), allowed);
+  }
+}
+
+}  // namespace
+
+double tolerance(Precision precision, std::int64_t terms) {
+  // fp32 lands near 4e-7, Winograd and FFT convolutions up to 1e-5, and a plain running sum of n terms near
+  // 2e-8 sqrt(n). The cap keeps TF32, which lands near 3e-4, out at any length.
+  if (precision == Precision::fp32) {
+    return std::min(3e-5 + 0x1p-24 * std::sqrt(static_cast<double>(terms)), 1.5e-4);
+  }
+  // Two operands and a result each lose at most one unit in the last place (cutting off, not rounding, at
+  // worst). TF32 and fp16 keep 10 bits after the point, and bf16 keeps 7.
+  return 3 * (precision == Precision::bf16 ? 0x1p-7 : 0x1p-10);
+}
+
+Verification verify_plan(const Program& program, Plan& plan, Precision precision, Coverage coverage) {
+  TensorValues values;
+  for (TensorId id = 0; id < program.tensor_count(); ++id) {
+    values.push_back(starting_values(program, id, verified_learning_rate));
+    if (!program.tensor(id).is_computed()) plan.upload(id, values.back());
+  }
+  const auto values_of = [&](TensorId id) -> std::vector<float>& {
+    return values[static_cast<std::size_t>(id)];
+  };
+
+  // The second step is the one checked, since timed steps also start from what an earlier one left behind.
+  Verification result;
+  result.first_step_seconds = timed_step(plan);
+  for (TensorId id = 0; id < program.tensor_count(); ++id) {
+    const Tensor& tensor = program.tensor(id);
+    const bool was_updated = tensor.role == Role::parameter && program.updates_parameters();
+    if (tensor.is_computed() || was_updated) plan.upload(id, values_of(id));
+  }
+  result.second_step_seconds = timed_step(plan);
+
+  for (const Op& op : program.ops) {
+    for (const ReferenceOutput& output : reference_outputs(op, values)) {
+      // An updated parameter goes aside: `values` keeps what the step started from.
+      std::vector<float> updated(output.step_size == no_tensor ? 0 : values_of(output.tensor).size());
+      std::vector<float>& got = updated.empty() ? values_of(output.tensor) : updated;
+      plan.download(output.tensor, got);
+      check_output(program, output, got, values, precision, coverage, result);
+      if (!result.fault.empty()) return result;
+    }
+  }
+  return result;
+}
+
+std::int64_t verification_bytes(const Program& program) {
+  std::int64_t largest_updated = 0;
+  for (const Tensor& tensor : program.tensors) {
+    if (tensor.role == Role::parameter && program.updates_parameters()) {
+      largest_updated = std::max(largest_updated, tensor.bytes());
+    }
+  }
+  return program.bytes() + largest_updated;
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,36 @@
+// Runs a plan and checks every op against the reference.
+//
+// Each op is checked on the inputs that the plan itself gave it. So errors do not pile up with depth, a ReLU
+// input near zero cannot flip a later gradient, and one value can be checked without computing the rest.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "gpuworth/backend.hpp"
+
+namespace gpuworth {
+
+enum class Coverage {
+  sampled,      // every value must be finite; of a large tensor, a random sample is compared
+  every_value,  // for small cases
+};
+
+struct Verification {
+  std::string fault;          // empty if the plan is right
+  double relative_error = 0;  // of the worst tensor
+  double first_step_seconds = 0;
+  double second_step_seconds = 0;
+};
+
+// The largest relative error allowed in a tensor whose values each sum `terms` products.
+double tolerance(Precision precision, std::int64_t terms);
+
+// Leaves the seeded batch in the plan. Its parameters and step size must be uploaded again before it is
+// timed.
+Verification verify_plan(const Program& program, Plan& plan, Precision precision, Coverage coverage);
+
+// The host memory that verify_plan takes while it runs.
+std::int64_t verification_bytes(const Program& program);
+
+}  // namespace gpuworth
