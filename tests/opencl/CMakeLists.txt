@@ -1,5 +1,32 @@
 add_library(opencl_empty_driver MODULE empty_driver.cpp)
 
-gpuworth_test(opencl_tests SOURCES vendor_files_test.cpp LINK gpuworth_opencl_vendors)
+# One test at a time, or two would compile the same kernels while PoCL's cache is cold.
+gpuworth_test(opencl_tests SOURCES vendor_files_test.cpp LINK gpuworth_opencl_vendors
+  PROPERTIES RESOURCE_LOCK pocl)
 target_compile_definitions(opencl_tests PRIVATE EMPTY_DRIVER="$<TARGET_FILE:opencl_empty_driver>")
 add_dependencies(opencl_tests opencl_empty_driver)
+
+if(NOT TARGET module_opencl)
+  add_test(NAME OpenCl.BackendIsNotBuilt COMMAND "${CMAKE_COMMAND}" -E echo "skipped")
+  set_tests_properties(OpenCl.BackendIsNotBuilt PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+  return()
+endif()
+
+add_library(opencl_disguise MODULE disguise.cpp)
+target_link_libraries(opencl_disguise PRIVATE gpuworth_settings gpuworth_opencl_packages)
+target_compile_options(opencl_disguise PRIVATE -O0)
+
+find_program(OCLGRIND oclgrind)
+target_sources(opencl_tests PRIVATE conformance_test.cpp devices_test.cpp plan_test.cpp)
+target_compile_definitions(opencl_tests PRIVATE
+  DISGUISE_LAYER="$<TARGET_FILE:opencl_disguise>" OCLGRIND="${OCLGRIND}")
+add_dependencies(opencl_tests module_opencl opencl_disguise)
+
+# Not a test: its timings are for people to read.
+add_executable(opencl_side_by_side side_by_side.cpp)
+target_link_libraries(opencl_side_by_side PRIVATE
+  gpuworth_benchmarks gpuworth_opencl_packages gpuworth_platform gpuworth_verify)
+target_compile_definitions(opencl_side_by_side PRIVATE
+  MODULE_FOLDER="${PROJECT_BINARY_DIR}/${GPUWORTH_MODULE_FOLDER}")
+target_compile_options(opencl_side_by_side PRIVATE -O0)
+add_dependencies(opencl_side_by_side module_opencl)

@@ -1,0 +1,31 @@
+// The Khronos C++ bindings, held to OpenCL 1.2, and OpenCL's errors in words.
+#pragma once
+
+#define CL_HPP_ENABLE_EXCEPTIONS
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#include <CL/opencl.hpp>
+
+#include <stdexcept>
+#include <string>
+
+namespace gpuworth::opencl {
+
+// "CL_OUT_OF_RESOURCES (-5)". CLBlast's status codes include OpenCL's.
+std::string error_name(int code);
+
+inline std::string describe(const cl::Error& error) {
+  return std::string(error.what()) + " failed with " + error_name(error.err());
+}
+
+// The bindings' own exception names only the call, so none may leave the module.
+template <typename Action>
+auto with_named_errors(const Action& action) {
+  try {
+    return action();
+  } catch (const cl::Error& error) {
+    throw std::runtime_error(describe(error));
+  }
+}
+
+}  // namespace gpuworth::opencl

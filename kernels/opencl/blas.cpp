@@ -1,0 +1,107 @@
+#include "kernels/opencl/blas.hpp"
+
+#include <clblast.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gpuworth::opencl {
+namespace {
+
+constexpr auto row_major = clblast::Layout::kRowMajor;
+// CLBlast's kernels index with int.
+constexpr std::int64_t largest_workspace_bytes = std::int64_t{INT32_MAX} * sizeof(float);
+
+clblast::Transpose transpose_if(bool transposed) {
+  return transposed ? clblast::Transpose::kYes : clblast::Transpose::kNo;
+}
+
+void check(clblast::StatusCode status, const char* routine) {
+  if (status != clblast::StatusCode::kSuccess) throw cl::Error(static_cast<cl_int>(status), routine);
+}
+
+struct Offsets {
+  std::int64_t a, b, c;
+};
+
+Offsets offsets_of(const Gemm& gemm, const GemmBlock& block) {
+  const std::int64_t m = block.first_m, n = block.first_n, k = block.first_k;
+  return {gemm.a_transposed ? k * gemm.m + m : m * gemm.k + k,
+          gemm.b_transposed ? n * gemm.k + k : k * gemm.n + n, m * gemm.n + n};
+}
+
+void add_blocks(const Gemm& gemm, GemmBlock block, OpenDevice& open, std::vector<GemmBlock>& blocks) {
+  const Offsets offsets = offsets_of(gemm, block);
+  std::size_t bytes = 0;
+  check(clblast::GemmTempBufferSize<float>(
+            row_major, transpose_if(gemm.a_transposed), transpose_if(gemm.b_transposed), block.m, block.n,
+            block.k, offsets.a, gemm.lda(), offsets.b, gemm.ldb(), offsets.c, gemm.n, &open.queue(), bytes),
+        "CLBlast's GemmTempBufferSize");
+  block.workspace_bytes = static_cast<std::int64_t>(bytes);
+  const std::int64_t longest = std::max({block.m, block.n, block.k});
+  const bool fits = block.workspace_bytes <= std::min(open.limits.allocation_bytes, largest_workspace_bytes);
+  const double products = static_cast<double>(block.m * block.n) * static_cast<double>(block.k);
+  if ((fits && products <= most_products_in_a_launch) || longest == 1) {
+    blocks.push_back(block);
+    return;
+  }
+  const auto halve = [&](std::int64_t GemmBlock::*size, std::int64_t GemmBlock::*first) {
+    // Whole tiles where there is room, so that a cut adds no padding.
+    const std::int64_t half = longest >= 512 ? longest / 256 * 128 : longest / 2;
+    block.*size = half;
+    add_blocks(gemm, block, open, blocks);
+    block.*first += half;
+    block.*size = longest - half;
+    add_blocks(gemm, block, open, blocks);
+  };
+  if (block.m == longest) return halve(&GemmBlock::m, &GemmBlock::first_m);
+  if (block.n == longest) return halve(&GemmBlock::n, &GemmBlock::first_n);
+  halve(&GemmBlock::k, &GemmBlock::first_k);
+}
+
+// Whether Gemv's matrix is stored as [k, outputs].
+bool has_transposed_matrix(const Gemm& gemm) { return gemm.n == 1 ? gemm.a_transposed : !gemm.b_transposed; }
+
+void enqueue_gemv(const Gemm& gemm, const GemmOperands& operands, OpenDevice& open) {
+  const bool transposed = has_transposed_matrix(gemm);
+  const std::int64_t outputs = gemm.m * gemm.n;
+  const std::int64_t rows = transposed ? gemm.k : outputs, columns = transposed ? outputs : gemm.k;
+  cl_mem matrix = gemm.n == 1 ? operands.a : operands.b;
+  cl_mem vector = gemm.n == 1 ? operands.b : operands.a;
+  check(clblast::Gemv<float>(row_major, transpose_if(transposed), rows, columns, operands.alpha, matrix, 0,
+                             columns, vector, 0, 1, operands.adds_to_c ? 1.0F : 0.0F, operands.c, 0, 1,
+                             &open.queue()),
+        "CLBlast's Gemv");
+}
+
+}  // namespace
+
+std::vector<GemmBlock> blocks_of(const Gemm& gemm, OpenDevice& open) {
+  const GemmBlock whole{gemm.m, gemm.n, gemm.k};
+  if (goes_to_gemv(gemm, open)) return {whole};
+  std::vector<GemmBlock> blocks;
+  add_blocks(gemm, whole, open, blocks);
+  return blocks;
+}
+
+std::string routine_name(const Gemm& gemm, const GemmBlock& block, const OpenDevice& open) {
+  const auto letter = [](bool transposed) { return transposed ? 'T' : 'N'; };
+  if (goes_to_gemv(gemm, open)) return fmt::format("CLBlast Gemv {}", letter(has_transposed_matrix(gemm)));
+  return fmt::format("CLBlast Gemm {}{}{}", letter(gemm.a_transposed), letter(gemm.b_transposed),
+                     block.workspace_bytes > 0 ? " on padded copies" : "");
+}
+
+void enqueue_block(const Gemm& gemm, const GemmBlock& block, const GemmOperands& operands, OpenDevice& open) {
+  if (goes_to_gemv(gemm, open)) return enqueue_gemv(gemm, operands, open);
+  const Offsets offsets = offsets_of(gemm, block);
+  const float beta = operands.adds_to_c || block.first_k > 0 ? 1 : 0;
+  check(clblast::Gemm<float>(row_major, transpose_if(gemm.a_transposed), transpose_if(gemm.b_transposed),
+                             block.m, block.n, block.k, operands.alpha, operands.a, offsets.a, gemm.lda(),
+                             operands.b, offsets.b, gemm.ldb(), beta, operands.c, offsets.c, gemm.n,
+                             &open.queue(), nullptr, operands.workspace),
+        "CLBlast's Gemm");
+}
+
+void release_blas_programs() { clblast::ClearCache(); }
+
+}  // namespace gpuworth::opencl

@@ -1,0 +1,48 @@
+// Matrix products through CLBlast.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kernels/gemm.hpp"
+#include "kernels/opencl/open_device.hpp"
+
+namespace gpuworth::opencl {
+
+// A display driver resets a GPU that stays in one kernel for a second or two, so longer work is cut up.
+// This much takes about half a second on a small laptop GPU.
+inline constexpr double most_products_in_a_launch = 0x1p36;
+
+// A block of a product that one call to CLBlast computes.
+struct GemmBlock {
+  std::int64_t m = 1, n = 1, k = 1;
+  std::int64_t first_m = 0, first_n = 0, first_k = 0;
+  std::int64_t workspace_bytes = 0;  // for CLBlast's padded copies of the matrices
+};
+
+struct GemmOperands {
+  cl_mem a = nullptr, b = nullptr, c = nullptr, workspace = nullptr;
+  float alpha = 1;
+  bool adds_to_c = false;
+};
+
+// Gemm would compute whole tiles for the one row or column, so these go to Gemv.
+// That reads c even when it should not add to it, so c must hold no NaN.
+inline bool goes_to_gemv(const Gemm& gemm, const OpenDevice& open) {
+  return open.blas.can_use_gemv && (gemm.m == 1 || gemm.n == 1);
+}
+
+// One block, unless its workspace would pass the device's largest allocation, or it would run too long.
+std::vector<GemmBlock> blocks_of(const Gemm& gemm, OpenDevice& open);
+
+// Blocks with the same name run the same kernels.
+std::string routine_name(const Gemm& gemm, const GemmBlock& block, const OpenDevice& open);
+
+// Leaves bias, ReLU and mask to the caller.
+void enqueue_block(const Gemm& gemm, const GemmBlock& block, const GemmOperands& operands, OpenDevice& open);
+
+// CLBlast keeps its programs until the process ends, by when the driver that owns them may be gone.
+void release_blas_programs();
+
+}  // namespace gpuworth::opencl

@@ -1,0 +1,165 @@
+#include "kernels/opencl/blas_tuning.hpp"
+
+#include <CL/cl_icd.h>
+#include <clblast.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "kernels/opencl/devices.hpp"
+
+namespace gpuworth::opencl {
+namespace {
+
+using Parameters = std::unordered_map<std::string, std::size_t>;
+
+Parameters parameters_of(cl_device_id device, const std::string& kernel) {
+  Parameters parameters;
+  const auto status = clblast::RetrieveParameters(device, kernel, clblast::Precision::kSingle, parameters);
+  if (status != clblast::StatusCode::kSuccess) {
+    throw std::runtime_error(fmt::format("CLBlast has no parameters for its kernel {}: {}", kernel,
+                                         error_name(static_cast<int>(status))));
+  }
+  return parameters;
+}
+
+// CLBlast has no call that tells whether its database knows a device. It searches by vendor, type,
+// architecture (which it learns through extensions) and name. So we ask it about a twin of the device that
+// has no name and no extensions: if the answer is the same, those parameters are only the vendor's defaults.
+//
+// Under cl_khr_icd a device is any object that starts with a table of functions, through which the loader
+// calls.
+struct NamelessTwin {
+  const cl_icd_dispatch* functions;
+  cl_device_id real;
+};
+
+cl_int CL_API_CALL twin_info(cl_device_id twin, cl_device_info query, std::size_t capacity, void* value,
+                             std::size_t* size) {
+  if (query != CL_DEVICE_NAME && query != CL_DEVICE_EXTENSIONS) {
+    return clGetDeviceInfo(reinterpret_cast<NamelessTwin*>(twin)->real, query, capacity, value, size);
+  }
+  if (value != nullptr && capacity == 0) return CL_INVALID_VALUE;
+  if (value != nullptr) *static_cast<char*>(value) = '\0';
+  if (size != nullptr) *size = 1;
+  return CL_SUCCESS;
+}
+
+// False where a driver stands in the loader's place, and would take the twin for an object of its own.
+bool is_behind_loader(const cl::Device& device) {
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
+  if (platform.getInfo<CL_PLATFORM_EXTENSIONS>().find("cl_khr_icd") == std::string::npos) return false;
+  const cl_icd_dispatch* functions = *reinterpret_cast<const cl_icd_dispatch* const*>(device());
+  return functions != nullptr && library_of(reinterpret_cast<const void*>(functions->clGetDeviceInfo)) !=
+                                     library_of(reinterpret_cast<const void*>(&clGetDeviceInfo));
+}
+
+std::optional<std::string> tuning_caveat(const cl::Device& device) {
+  if (!is_behind_loader(device)) {
+    return "CLBlast may have no tuning for this device, and its matrix products may then understate it";
+  }
+  cl_icd_dispatch functions{};
+  functions.clGetDeviceInfo = twin_info;
+  NamelessTwin twin{&functions, device()};
+  for (const char* kernel : {"Xgemm", "XgemmDirect"}) {
+    if (parameters_of(device(), kernel) != parameters_of(reinterpret_cast<cl_device_id>(&twin), kernel)) {
+      return std::nullopt;
+    }
+  }
+  return "CLBlast has no tuning for this device, so its matrix products run with default parameters and may "
+         "understate it";
+}
+
+// What one of CLBlast's kernels asks of a work-group.
+struct Demand {
+  std::size_t across = 1, down = 1, local_floats = 0;
+};
+
+struct BlasKernel {
+  const char* name;
+  Demand (*demand)(const Parameters&);
+  std::vector<const char*> sides;  // the work-group's sides, and tiles of one value for each work-item
+  Parameters plain;                // the values of the other parameters that go with any side
+};
+
+const std::vector<BlasKernel>& gemm_kernels() {
+  using P = const Parameters&;
+  // clang-format off
+  static const std::vector<BlasKernel> kernels = {
+      {"Xgemm",
+       [](P p) { return Demand{p.at("MDIMC"), p.at("NDIMC"),
+                               p.at("KWG") * (p.at("SA") * p.at("MWG") + p.at("SB") * p.at("NWG"))}; },
+       {"MDIMA", "MDIMC", "NDIMB", "NDIMC", "KWG"},
+       {{"MWG", 16}, {"NWG", 16}, {"GEMMK", 0}, {"KREG", 1}, {"KWI", 1}, {"SA", 0}, {"SB", 0}, {"STRM", 0},
+        {"STRN", 0}, {"VWM", 1}, {"VWN", 1}}},
+      {"XgemmDirect",
+       [](P p) { return Demand{p.at("MDIMCD"), p.at("NDIMCD"),
+                               p.at("WGD") * (2 * p.at("WGD") + p.at("PADA") + p.at("PADB"))}; },
+       {"MDIMAD", "MDIMCD", "NDIMBD", "NDIMCD", "WGD"},
+       {{"KWID", 1}, {"PADA", 0}, {"PADB", 0}, {"VWMD", 1}, {"VWND", 1}}},
+      {"Copy", [](P p) { return Demand{p.at("COPY_DIMX"), p.at("COPY_DIMY")}; },
+       {"COPY_DIMX", "COPY_DIMY"}, {}},
+      {"Pad", [](P p) { return Demand{p.at("PAD_DIMX"), p.at("PAD_DIMY")}; },
+       {"PAD_DIMX", "PAD_DIMY"}, {}},
+      {"Transpose",
+       [](P p) { const std::size_t side = p.at("TRA_DIM"), each = p.at("TRA_WPT");
+                 return Demand{side, side, each * each * side * (side + p.at("TRA_PAD"))}; },
+       {"TRA_DIM"}, {{"TRA_PAD", 0}, {"TRA_SHUFFLE", 0}, {"TRA_WPT", 1}}},
+      {"Padtranspose",
+       [](P p) { const std::size_t side = p.at("PADTRA_TILE"), tile = side * p.at("PADTRA_WPT");
+                 return Demand{side, side, tile * (tile + p.at("PADTRA_PAD"))}; },
+       {"PADTRA_TILE"}, {{"PADTRA_PAD", 0}, {"PADTRA_WPT", 1}}},
+  };
+  // clang-format on
+  return kernels;
+}
+
+bool fits(const Demand& demand, const Limits& limits) {
+  return std::cmp_less_equal(demand.across * demand.down, limits.group_items) &&
+         std::cmp_less_equal(demand.across, limits.items_across) &&
+         std::cmp_less_equal(demand.down, limits.items_down) &&
+         std::cmp_less_equal(demand.local_floats * sizeof(float), limits.local_bytes);
+}
+
+// Whether anything had to be replaced.
+bool fit_to_limits(const BlasKernel& kernel, const cl::Device& device, const Limits& limits) {
+  Parameters parameters = parameters_of(device(), kernel.name);
+  if (fits(kernel.demand(parameters), limits)) return false;
+  for (const auto& [name, value] : kernel.plain) parameters.at(name) = value;
+  for (std::size_t side = 16; side > 0; side /= 2) {
+    for (const char* name : kernel.sides) parameters.at(name) = side;
+    if (fits(kernel.demand(parameters), limits)) break;
+  }
+  const auto status =
+      clblast::OverrideParameters(device(), kernel.name, clblast::Precision::kSingle, parameters);
+  if (status != clblast::StatusCode::kSuccess) {
+    throw std::runtime_error(fmt::format("CLBlast refused smaller work-groups for its kernel {}: {}",
+                                         kernel.name, error_name(static_cast<int>(status))));
+  }
+  return true;
+}
+
+// Gemv's groups cannot shrink: its loop is unrolled 32 times, and gives wrong sums with fewer work-items.
+bool gemv_fits(const cl::Device& device, const Limits& limits) {
+  const std::size_t general = parameters_of(device(), "Xgemv").at("WGS1");
+  const std::size_t aligned = parameters_of(device(), "XgemvFast").at("WGS2");
+  const Parameters rotated = parameters_of(device(), "XgemvFastRot");
+  return fits({general, 1, general}, limits) && fits({aligned, 1, aligned}, limits) &&
+         fits({rotated.at("WGS3"), 1, rotated.at("WPT3") * (rotated.at("WGS3") + 1)}, limits);
+}
+
+}  // namespace
+
+BlasTuning settle_blas_tuning(const cl::Device& device, const Limits& limits) {
+  BlasTuning tuning{tuning_caveat(device), gemv_fits(device, limits)};
+  for (const BlasKernel& kernel : gemm_kernels()) {
+    if (!fit_to_limits(kernel, device, limits)) continue;
+    tuning.caveat =
+        "CLBlast has no tuning that fits this device's work-group limits, so its matrix products run with "
+        "plain parameters and may understate it";
+  }
+  return tuning;
+}
+
+}  // namespace gpuworth::opencl

@@ -1,0 +1,26 @@
+// Finds the OpenCL devices, and says what each is or why there is none.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "gpuworth/backend.hpp"
+#include "kernels/opencl/api.hpp"
+
+namespace gpuworth::opencl {
+
+struct FoundDevices {
+  Inventory inventory;
+  std::vector<cl::Device> handles;  // one for each of inventory.devices
+};
+
+FoundDevices find_devices();
+
+// Only AMD's drivers tell.
+std::optional<std::int64_t> free_device_bytes(const cl::Device& device);
+
+// The shared library that holds a function.
+std::filesystem::path library_of(const void* function);
+
+}  // namespace gpuworth::opencl

@@ -1,0 +1,129 @@
+// The small ops between the products. Memory bandwidth limits them all, and at small sizes the launch.
+// The host defines GROUP_ITEMS, a power of two.
+
+#define GROUPED __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1)))
+
+// One work-item clears one value.
+kernel GROUPED void clear_values(uint size, global float* out) {
+  if (get_global_id(0) < size) out[get_global_id(0)] = 0;
+}
+
+// One work-item adds up one value's parts, which lie `size` apart, and applies the epilogue.
+// out is [any, channels, pixels], and may be `sums` itself if there is one part.
+kernel GROUPED void finish_sums(uint size, uint parts, uint channels, uint pixels, global const float* sums,
+                                EPILOGUE_PARAMETERS) {
+  const uint index = get_global_id(0);
+  if (index >= size) return;
+  float sum = 0;
+  for (uint part = 0; part < parts; ++part) sum += sums[part * size + index];
+  store_sum(sum, index, (with & WITH_BIAS) ? index / pixels % channels : 0, EPILOGUE_ARGUMENTS);
+}
+
+// The sum or the maximum over a team, for each of its members. A team is `members` work-items that are
+// `spacing` apart, both powers of two. The whole group must call this.
+float across_team(float value, bool maximum, uint members, uint spacing, local float* values) {
+  const uint item = get_local_id(0), member = item / spacing % members;
+  values[item] = value;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint reach = members / 2; reach > 0; reach /= 2) {
+    if (member < reach) {
+      const float own = values[item], other = values[item + reach * spacing];
+      values[item] = maximum ? fmax(own, other) : own + other;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  value = values[item - member * spacing];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return value;
+}
+
+// The bias gradient. A team sums one part of one channel of dy[examples, channels, pixels], and a group takes
+// `teams` neighbouring channels. With several parts, each goes to its own copy of out.
+kernel GROUPED void sum_channels(uint examples, uint channels, uint pixels, uint teams, uint parts,
+                                 uint part_terms, global const float* dy, EPILOGUE_PARAMETERS) {
+  local float values[GROUP_ITEMS];
+  const uint item = get_local_id(0), group = get_group_id(0);
+  const uint members = GROUP_ITEMS / teams, member = item / teams;
+  const uint channel = group / parts * teams + item % teams, part = group % parts;
+  const uint first_term = part * part_terms + member;
+  const uint end_term = channel < channels ? min(examples * pixels, (part + 1) * part_terms) : 0;
+  const uint example_step = members / pixels, pixel_step = members % pixels;
+  uint example = first_term / pixels, pixel = first_term % pixels;
+  float sum = 0;
+  for (uint term = first_term; term < end_term; term += members) {
+    sum += dy[(example * channels + channel) * pixels + pixel];
+    example += example_step;
+    pixel += pixel_step;
+    if (pixel >= pixels) {
+      pixel -= pixels;
+      ++example;
+    }
+  }
+  sum = across_team(sum, false, members, teams, values);
+  if (member == 0 && channel < channels) store_sum(sum, part * channels + channel, 0, EPILOGUE_ARGUMENTS);
+}
+
+// A team of neighbouring work-items takes one example, and each member every `members`-th class.
+kernel GROUPED void softmax_loss(uint batch, uint classes, uint members, global const float* logits,
+                                 global const float* labels, global float* losses, global float* dlogits) {
+  local float values[GROUP_ITEMS];
+  const uint example = get_global_id(0) / members, member = get_global_id(0) % members;
+  const uint first = example * classes, end = example < batch ? classes : 0;
+  float largest = -INFINITY;
+  for (uint i = member; i < end; i += members) largest = fmax(largest, logits[first + i]);
+  largest = across_team(largest, true, members, 1, values);
+  float total = 0;
+  for (uint i = member; i < end; i += members) total += exp(logits[first + i] - largest);
+  total = across_team(total, false, members, 1, values);
+  for (uint i = member; i < end; i += members) {
+    const float shifted = logits[first + i] - largest;
+    const bool is_label = (float)i == labels[example];
+    dlogits[first + i] = exp(shifted) / total - (is_label ? 1.0F : 0.0F);
+    if (is_label) losses[example] = log(total) - shifted;
+  }
+}
+
+// One work-item takes one window.
+kernel GROUPED void max_pool(uint size, uint h, uint w, uint p, uint q, uint window, uint stride,
+                             global const float* x, global float* y) {
+  const uint index = get_global_id(0);
+  if (index >= size) return;
+  const uint line = index / q, plane = line / p;
+  const uint corner = (plane * h + (line - plane * p) * stride) * w + (index - line * q) * stride;
+  float largest = x[corner];
+  for (uint i = 0; i < window; ++i) {
+    for (uint j = 0; j < window; ++j) {
+      const float value = x[corner + i * w + j];
+      if (value > largest) largest = value;
+    }
+  }
+  y[index] = largest;
+}
+
+// Whether x[index] is the first largest value of a window.
+bool wins_window(global const float* x, uint index, uint corner, uint w, uint window) {
+  const float own = x[index];
+  for (uint i = 0; i < window; ++i) {
+    for (uint other = corner + i * w; other < corner + i * w + window; ++other) {
+      if (other < index ? x[other] >= own : x[other] > own) return false;
+    }
+  }
+  return true;
+}
+
+// One work-item takes one input pixel and collects from the windows that it wins, so overlapping windows
+// need no atomic sums.
+kernel GROUPED void max_pool_gradient(uint size, uint h, uint w, uint p, uint q, uint window, uint stride,
+                                      global const float* x, global const float* dy, global float* dx) {
+  const uint index = get_global_id(0);
+  if (index >= size) return;
+  const uint line = index / w, plane = line / h, row = line - plane * h, column = index - line * w;
+  float sum = 0;
+  for (int i = min(row / stride, p - 1); i >= 0 && i * stride + window > row; --i) {
+    for (int j = min(column / stride, q - 1); j >= 0 && j * stride + window > column; --j) {
+      const uint corner = (plane * h + i * stride) * w + j * stride;
+      if (wins_window(x, index, corner, w, window)) sum += dy[(plane * p + i) * q + j];
+    }
+  }
+  dx[index] = sum;
+}

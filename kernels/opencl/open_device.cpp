@@ -1,0 +1,59 @@
+#include "kernels/opencl/open_device.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "kernel_sources.hpp"
+#include "text/parse.hpp"
+
+namespace gpuworth::opencl {
+
+CompileNotice::~CompileNotice() {
+  try {
+    if (has_begun_) on_compiling_(false);
+  } catch (const std::exception&) {
+    // The listener is gone, and will be missed again at the next thing that it is told.
+  }
+}
+
+void CompileNotice::begin() {
+  if (!std::exchange(has_begun_, true)) on_compiling_(true);
+}
+
+OpenDevice::OpenDevice(const cl::Device& opened)
+    : device(opened),
+      limits(limits_of(opened)),
+      blas(settle_blas_tuning(opened, limits)),
+      context(opened),
+      queue(context, opened) {}
+
+const cl::Program* OpenDevice::program(std::string_view source, const std::string& definitions,
+                                       std::int64_t group_items, CompileNotice& notice) {
+  const auto key = std::pair(source.data(), definitions);
+  if (const auto found = programs_.find(key); found != programs_.end()) {
+    return found->second.fits ? &found->second.program : nullptr;
+  }
+
+  notice.begin();
+  cl::Program built(context, fmt::format("{}#line 1\n{}", epilogue_source, source));
+  const std::string options = "-cl-std=CL1.2 -cl-denorms-are-zero " + definitions;
+  // The C call, since the bindings of different years throw different things here.
+  cl_device_id id = device();
+  if (const cl_int status = clBuildProgram(built(), 1, &id, options.c_str(), nullptr, nullptr);
+      status != CL_SUCCESS) {
+    throw std::runtime_error(fmt::format("the OpenCL driver could not build the kernels: {}. Its log:\n{}",
+                                         error_name(status),
+                                         trim(built.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device))));
+  }
+  std::vector<cl::Kernel> kernels;
+  built.createKernels(&kernels);
+  const bool fits = std::ranges::all_of(kernels, [&](const cl::Kernel& kernel) {
+    return std::cmp_greater_equal(kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device), group_items) &&
+           std::cmp_less_equal(kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device), limits.local_bytes);
+  });
+  const Built& kept = programs_[key] = {built, fits};
+  return fits ? &kept.program : nullptr;
+}
+
+}  // namespace gpuworth::opencl
