@@ -19,6 +19,14 @@ constexpr cl_uint nvidia_vendor_id = 0x10DE;
 // Part of cl_nv_device_attribute_query, but not of the Khronos headers.
 constexpr cl_device_info nvidia_pci_bus = 0x4008, nvidia_pci_slot = 0x4009, nvidia_pci_domain = 0x400A;
 
+// The answer to CL_DEVICE_TOPOLOGY_AMD, which they lack too.
+struct AmdTopology {
+  static constexpr cl_uint pci_express = 1;
+  cl_uint type;
+  std::array<cl_uchar, 17> unused;
+  cl_uchar bus, slot, function;
+};
+
 // Nothing if the device lacks the extension, or its driver is too old for this query.
 template <typename Value>
 std::optional<Value> extension_info(const cl::Device& device, const std::string& extension,
@@ -68,9 +76,9 @@ std::string device_pci_id(const cl::Device& device) {
   const auto bus = nvidia_info(device, nvidia_pci_bus), slot = nvidia_info(device, nvidia_pci_slot);
   if (bus && slot)
     return spelled(nvidia_info(device, nvidia_pci_domain).value_or(0), *bus, *slot >> 3U, *slot);
-  const auto topology = amd_info<cl_device_topology_amd>(device, CL_DEVICE_TOPOLOGY_AMD);
-  if (topology && topology->raw.type == CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD) {
-    return spelled(0, topology->pcie.bus, topology->pcie.device, topology->pcie.function);
+  const auto topology = amd_info<AmdTopology>(device, CL_DEVICE_TOPOLOGY_AMD);
+  if (topology && topology->type == AmdTopology::pci_express) {
+    return spelled(0, topology->bus, topology->slot, topology->function);
   }
   return "";
 }

@@ -88,8 +88,11 @@ OpenClVendors inspect_opencl_vendors(const fs::path& default_folder) {
   std::error_code unseen;
   if (found.source == folder || fs::is_directory(found.source, unseen)) {
     std::vector<fs::path> files;
-    for (const fs::directory_entry& entry : fs::directory_iterator(found.source, unseen)) {
-      if (entry.path().extension() == ".icd") files.push_back(entry.path());
+    // conda-forge's loader also reads the system's files, through a link of this name.
+    for (const fs::path& searched : {found.source, found.source / "ocl-icd-system"}) {
+      for (const fs::directory_entry& entry : fs::directory_iterator(searched, unseen)) {
+        if (entry.path().extension() == ".icd") files.push_back(entry.path());
+      }
     }
     std::ranges::sort(files);
     for (const fs::path& file : files) found.vendors.push_back(inspect_file(file));

@@ -7,12 +7,13 @@
 namespace gpuworth {
 namespace {
 
-// Beyond the shared suite: the two larger tiles, several row tiles, and sums long enough to be split.
+// Beyond the shared suite: the larger tiles, several row tiles, sums that are split, and the aligned Gemv.
 const std::vector<ConformanceCase> tiling_cases = {
     {"conv:c=70,h=5,w=6,k=67,r=3,s=3,pad=1,stride=2", 3},
     {"net:30x6x6-conv33k3p1-conv20k3p1s2-dense3", 1},
     {"net:1x40x40-conv2k3p1-pool8-dense3", 7},
     {"mlp:3-5-3", 601},
+    {"matmul:k=256,n=256", 1},
 };
 
 void expect_all_correct(Backend& backend, Settings settings) {

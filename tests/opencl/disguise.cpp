@@ -63,15 +63,12 @@ std::string bytes_of(const Value& value) {
 std::string pci_answer(const std::string& id, cl_device_info query) {
   cl_device_pci_bus_info_khr pci{};
   std::sscanf(id.c_str(), "%x:%x:%x.%x", &pci.pci_domain, &pci.pci_bus, &pci.pci_device, &pci.pci_function);
-  cl_device_topology_amd topology{};
-  topology.pcie = {CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD,
-                   {},
-                   static_cast<cl_char>(pci.pci_bus),
-                   static_cast<cl_char>(pci.pci_device),
-                   static_cast<cl_char>(pci.pci_function)};
+  // A type, 17 unused bytes, then bus, device and function.
+  std::string topology = bytes_of(cl_uint{1}) + std::string(17, '\0') + static_cast<char>(pci.pci_bus) +
+                         static_cast<char>(pci.pci_device) + static_cast<char>(pci.pci_function);
   switch (query) {
     case CL_DEVICE_PCI_BUS_INFO_KHR: return bytes_of(pci);
-    case CL_DEVICE_TOPOLOGY_AMD: return bytes_of(topology);
+    case CL_DEVICE_TOPOLOGY_AMD: return topology;
     case 0x4008: return bytes_of(pci.pci_bus);  // NVIDIA's bus, slot and domain
     case 0x4009: return bytes_of(pci.pci_device * 8 + pci.pci_function);
     case 0x400A: return bytes_of(pci.pci_domain);

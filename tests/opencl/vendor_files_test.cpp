@@ -67,6 +67,13 @@ TEST_F(OpenClVendorFiles, ADanglingLinkOrAPipeIsNotRead) {
   expect_one(State::bad_file, "is not a file");
 }
 
+TEST_F(OpenClVendorFiles, FollowsCondasLinkToTheSystemsFolder) {
+  std::filesystem::create_directory(folder / "system");
+  std::filesystem::create_directory_symlink("system", folder / "ocl-icd-system");
+  replace_file(folder / "system/a.icd", "");
+  expect_one(State::bad_file, "ocl-icd-system/a.icd");
+}
+
 TEST_F(OpenClVendorFiles, FollowsTheLoadersVariables) {
   replace_file(folder / "a.icd", "");
   replace_file(folder / "b.icd", "libm.so.6");
