@@ -1,0 +1,27 @@
+// Why a GPU is unusable, and the fix. This process never loads a driver: child processes do.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace gpuworth {
+
+struct DoctorOptions {
+  bool json = false;
+  std::string python;      // an interpreter whose PyTorch and TensorFlow are asked too
+  std::string save_facts;  // a file to write the facts to
+  std::string facts;       // a file to diagnose in place of this machine
+};
+
+// Prints, and returns the exit status. Throws BadInput for a bad file or option.
+int run_doctor(const DoctorOptions& options);
+
+// The child processes' side: `gpuworth probe ARGUMENTS`.
+int run_doctor_probe(const std::vector<std::string>& arguments);
+
+// One printable line, with no newline, for a machine where no backend has a usable GPU. `backend_problems`
+// maps a backend's name to why it has none. Starts a process only where NVIDIA's driver may be installed.
+std::string explain_missing_gpu(const std::map<std::string, std::string>& backend_problems);
+
+}  // namespace gpuworth

@@ -1,0 +1,245 @@
+#include "doctor/gather_libraries.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+#include <list>
+#include <set>
+
+#include "doctor/loader_path.hpp"
+#include "doctor/nvidia_support.hpp"
+#include "doctor/probe.hpp"
+#include "doctor/system_files.hpp"
+#include "platform/nvidia_libraries.hpp"
+#include "text/parse.hpp"
+
+namespace gpuworth::doctor {
+namespace {
+
+// Each costs a process.
+constexpr std::size_t most_copies_asked = 8;
+
+std::vector<SearchFolder> folders_beyond_loader() {
+  std::vector<SearchFolder> folders;
+  for (const LibraryPlace place : library_places) {
+    for (const fs::path& folder : nvidia_library_folders(place)) {
+      folders.push_back({folder, std::string(describe(place))});
+    }
+  }
+  return folders;
+}
+
+std::vector<LibraryCopy> find_copies(const std::vector<std::string>& names,
+                                     const std::vector<SearchFolder>& beyond) {
+  std::vector<LibraryCopy> copies;
+  for (const std::string& name : names) {
+    for (const LibraryCopy& copy : copies_on_loader_path(name)) add_copy(copies, copy.path, copy.source);
+    for (const SearchFolder& folder : beyond) add_copy(copies, fs::path(folder.path) / name, folder.source);
+  }
+  return copies;
+}
+
+// A library's own name for itself is among the strings at the start of the file.
+std::string soname_in(const fs::path& file, const std::string& stem) {
+  std::string start(std::size_t{4} << 20, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), static_cast<std::streamsize>(start.size()));
+  const std::size_t found = start.find(stem + ".so.");
+  const int major = found == start.npos ? 0 : leading_number(start.c_str() + found + stem.size() + 4);
+  return major == 0 ? "" : fmt::format("{}.so.{}", stem, major);
+}
+
+// `file` is libX.so or libX.so.9.1.0, and the loader wants libX.so.9.
+std::string link_wanted_for(const fs::path& file) {
+  const std::string name = file.filename(), stem = name.substr(0, name.find(".so"));
+  if (stem == name || !is_present(file)) return {};
+  if (name == stem + ".so") return soname_in(file, stem);
+  const int major = leading_number(text_after(name, ".so."));
+  return major == 0 ? "" : fmt::format("{}.so.{}", stem, major);
+}
+
+std::vector<MissingLink> find_missing_links(const std::string& prefix,
+                                            const std::vector<SearchFolder>& beyond) {
+  std::vector<SearchFolder> folders = loader_folders(prefix);
+  folders.insert(folders.end(), beyond.begin(), beyond.end());
+  std::vector<MissingLink> links;
+  std::set<fs::path> seen;
+  for (const SearchFolder& folder : folders) {
+    if (!seen.insert(resolved(folder.path)).second) continue;
+    const std::vector<fs::path> files = entries_of(folder.path);
+    // Backwards, so that the fullest name is the one linked to.
+    for (auto file = files.rbegin(); file != files.rend(); ++file) {
+      if (!file->filename().string().starts_with(prefix)) continue;
+      // A link for the linker may lead to a folder that has all the others.
+      const std::string wanted = link_wanted_for(*file);
+      if (wanted.empty() || is_present(resolved(*file).parent_path() / wanted)) continue;
+      const fs::path link = fs::absolute(file->parent_path() / wanted);
+      if (!is_present(link) && seen.insert(link).second) links.push_back({link, fs::absolute(*file)});
+    }
+  }
+  return links;
+}
+
+// The one that belongs to the library; failing that, the one that a compiler would take.
+Header find_cudnn_header(const LibraryCopy& library, const std::vector<SearchFolder>& beyond) {
+  std::vector<fs::path> folders;
+  for (const fs::path file : {library.path, library.target}) {
+    if (file.empty()) continue;
+    const fs::path folder = file.parent_path();
+    folders.push_back(folder.parent_path() / "include");
+    folders.push_back(folder.parent_path().parent_path() / "include" / folder.filename());  // Debian's
+  }
+  for (const SearchFolder& folder : beyond) {
+    if (folder.source != describe(LibraryPlace::toolkit)) continue;
+    folders.push_back(fs::path(folder.path).parent_path() / "include");
+  }
+  folders.emplace_back("/usr/include");
+  for (const fs::path& folder : folders) {
+    for (const char* name : {"cudnn_version.h", "cudnn_version_v9.h", "cudnn_version_v8.h", "cudnn.h"}) {
+      std::error_code error;
+      Header header{.path = folder / name};
+      if (!fs::exists(fs::symlink_status(header.path, error))) continue;
+      if (access(header.path.c_str(), R_OK) != 0) {
+        header.error = fmt::format("cannot be read ({})", std::strerror(errno));
+        return header;
+      }
+      const std::string text = text_of(header.path);
+      for (const char* part : {"MAJOR", "MINOR", "PATCHLEVEL"}) {
+        const int number = leading_number(text_after(text, fmt::format("#define CUDNN_{} ", part)));
+        header.version = 100 * header.version + std::min(number, 99);
+      }
+      if (header.version == 0) header.error = "holds no version";
+      return header;
+    }
+  }
+  return {};
+}
+
+void take_answer(Probe& probe, LibraryFacts Facts::*which, LibraryFacts& library) {
+  const LibraryFacts answer = probe.finish(library.crash).*which;
+  library.load_error = answer.load_error;
+  library.cuda_version = answer.cuda_version;
+  library.broken_parts = answer.broken_parts;
+  if (answer.loaded.path.empty()) return;
+  library.loaded = copy_at(library.copies, answer.loaded.path);
+  library.loaded.version = answer.loaded.version;
+}
+
+// Both libraries have this call, with 0, 1 and 2 for the parts of the version.
+int version_from(const SharedLibrary& library, const char* get_property) {
+  int version = 0;
+  for (int part = 0; part < 3; ++part) {
+    int number = 0;
+    if (library.function<int(int, int*)>(get_property)(part, &number) != 0) return 0;
+    version = 100 * version + number;
+  }
+  return version;
+}
+
+std::vector<std::string> parts_for_convolution(const std::string& suffix) {
+  std::vector<std::string> parts =
+      split(suffix == ".so.8" ? "ops_infer ops_train cnn_infer cnn_train"
+                              : "graph ops cnn heuristic engines_precompiled engines_runtime_compiled",
+            ' ');
+  for (std::string& part : parts) part.insert(0, "libcudnn_");
+  return parts;
+}
+
+// The dispatcher looks for each part beside itself and on the loader's path, under longer names too.
+std::string locate_part(const fs::path& dispatcher, const std::string& name) {
+  for (const fs::path& file : entries_of(dispatcher.parent_path())) {
+    if (file.filename().string().starts_with(name) && is_present(file)) return file;
+  }
+  const std::vector<LibraryCopy> copies = copies_on_loader_path(name);
+  return copies.empty() ? "" : copies.front().path;
+}
+
+void check_cudnn(const SharedLibrary& library, Facts& facts) {
+  LibraryFacts& cudnn = facts.cudnn;
+  const std::string name = library.path().filename();
+  const std::string suffix = ".so." + std::to_string(leading_number(text_after(name, ".so.")));
+  std::vector<std::string> files;
+  for (const std::string& part : parts_for_convolution(suffix)) {
+    files.push_back(locate_part(library.path(), part + suffix));
+    if (files.back().empty()) cudnn.broken_parts.push_back(part + suffix + " is missing");
+  }
+  send_facts(facts);  // without its graph library, cuDNN aborts at the first call
+  cudnn.loaded.version = version_from(library, "cudnnGetProperty");
+  cudnn.cuda_version = static_cast<int>(library.function<std::size_t()>("cudnnGetCudartVersion")());
+  send_facts(facts);
+  if (!cudnn.broken_parts.empty()) return;
+  for (const char* symbol : {"cudnnGraphVersionCheck", "cudnnOpsVersionCheck", "cudnnCnnVersionCheck",
+                             "cudnnOpsInferVersionCheck", "cudnnCnnInferVersionCheck"}) {
+    auto* check = reinterpret_cast<int (*)()>(library.find(symbol));
+    const int status = check == nullptr ? 0 : check();
+    if (status != 0) {
+      cudnn.broken_parts.push_back(
+          fmt::format("{} gives status {}: that part is damaged, or of another version", symbol, status));
+    }
+  }
+  // No call short of a convolution notices a damaged engine.
+  for (const std::string& file : files) [[maybe_unused]] const SharedLibrary part(file);
+}
+
+}  // namespace
+
+void gather_libraries(Facts& facts) {
+  const std::vector<SearchFolder> beyond = folders_beyond_loader();
+  LibraryFacts &cublas = facts.cublas, &cudnn = facts.cudnn;
+  cublas.copies = find_copies(cublas_file_names(), beyond);
+  cudnn.copies = find_copies(cudnn_file_names(), beyond);
+
+  std::optional<Probe> cublas_probe, cudnn_probe;
+  if (!cublas.copies.empty()) cublas_probe.emplace(std::vector<std::string>{"cublas"});
+  if (!cudnn.copies.empty()) cudnn_probe.emplace(std::vector<std::string>{"cudnn"});
+  std::list<Probe> version_probes;
+  for (std::size_t i = 0; cudnn.copies.size() > 1 && i < std::min(cudnn.copies.size(), most_copies_asked);
+       ++i) {
+    version_probes.emplace_back(std::vector<std::string>{"cudnn", cudnn.copies[i].path});
+  }
+  cublas.missing_links = find_missing_links("libcublas", beyond);
+  cudnn.missing_links = find_missing_links("libcudnn", beyond);
+
+  auto copy = cudnn.copies.begin();
+  for (Probe& probe : version_probes) {
+    std::string crash;  // a copy that is not used may be broken
+    (copy++)->version = probe.finish(crash).cudnn.loaded.version;
+  }
+  if (cublas_probe) take_answer(*cublas_probe, &Facts::cublas, cublas);
+  if (cudnn_probe) take_answer(*cudnn_probe, &Facts::cudnn, cudnn);
+  cudnn.header = find_cudnn_header(cudnn.loaded, beyond);
+}
+
+void probe_cublas() {
+  Facts facts;
+  try {
+    const SharedLibrary library = load_nvidia_library(cublas_file_names());
+    facts.cublas.loaded.path = library.path();
+    send_facts(facts);
+    facts.cublas.loaded.version = version_from(library, "cublasGetProperty");
+    facts.cublas.cuda_version = facts.cublas.loaded.version / 10000 * 1000;
+  } catch (const std::runtime_error& error) {
+    facts.cublas.load_error = error.what();
+  }
+  send_facts(facts);
+}
+
+void probe_cudnn(const std::string& file) {
+  Facts facts;
+  try {
+    const SharedLibrary library =
+        file.empty() ? load_nvidia_library(cudnn_file_names()) : load_with_parts(file);
+    facts.cudnn.loaded.path = library.path();
+    if (file.empty()) {
+      check_cudnn(library, facts);
+    } else {
+      facts.cudnn.loaded.version = version_from(library, "cudnnGetProperty");
+    }
+  } catch (const std::runtime_error& error) {
+    facts.cudnn.load_error = error.what();
+  }
+  send_facts(facts);
+}
+
+}  // namespace gpuworth::doctor

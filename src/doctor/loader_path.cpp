@@ -1,0 +1,123 @@
+#include "doctor/loader_path.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+
+#include "doctor/system_files.hpp"
+#include "platform/environment.hpp"
+#include "text/parse.hpp"
+
+namespace gpuworth::doctor {
+namespace {
+
+std::vector<std::string> entries_of_variable(const char* name, char other_separator) {
+  std::string value = environment_variable(name).value_or("");
+  std::replace(value.begin(), value.end(), other_separator, ':');
+  return value.empty() ? std::vector<std::string>() : split(value, ':');
+}
+
+// The loader's own list, which has everything but the cache.
+std::vector<std::string> folders_from_loader() {
+  void* program = dlopen(nullptr, RTLD_LAZY);
+  Dl_serinfo size{};
+  if (program == nullptr || dlinfo(program, RTLD_DI_SERINFOSIZE, &size) != 0) return {};
+  std::vector<Dl_serinfo> storage(size.dls_size / sizeof(Dl_serinfo) + 1, size);
+  if (dlinfo(program, RTLD_DI_SERINFO, storage.data()) != 0) return {};
+  std::vector<std::string> folders;
+  const Dl_serpath* paths = storage.front().dls_serpath;
+  folders.reserve(size.dls_cnt);
+  for (unsigned i = 0; i < size.dls_cnt; ++i) folders.emplace_back(paths[i].dls_name);
+  return folders;
+}
+
+// `ldconfig -p` prints "\tlibcuda.so.1 (libc6,x86-64) => /usr/lib/libcuda.so.1", more lines than a
+// ChildProcess keeps.
+std::vector<fs::path> read_cache() {
+  std::vector<fs::path> files;
+  const auto close_pipe = [](FILE* pipe) { pclose(pipe); };
+  const std::unique_ptr<FILE, decltype(close_pipe)> pipe(
+      popen("PATH=/sbin:/usr/sbin:/usr/bin ldconfig -p 2>/dev/null", "r"), close_pipe);
+  for (char line[4096]; pipe && std::fgets(line, sizeof line, pipe.get()) != nullptr;) {
+    const bool is_64_bit =
+        contains(line, ",x86-64") || contains(line, ",AArch64") || contains(line, ",64bit");
+    if (is_64_bit) files.emplace_back(text_after(line, " => "));
+  }
+  return files;
+}
+
+const std::vector<fs::path>& cached_files() {
+  static const std::vector<fs::path> files = read_cache();
+  return files;
+}
+
+// With `cached` in the cache's place.
+std::vector<SearchFolder> folders_around(const std::vector<SearchFolder>& cached) {
+  std::vector<fs::path> listed;
+  // An empty entry means the working directory.
+  for (const std::string& entry : entries_of_variable("LD_LIBRARY_PATH", ';')) {
+    listed.push_back((fs::path(entry.empty() ? "." : entry) / "").lexically_normal());
+  }
+  std::vector<SearchFolder> folders, system;
+  for (const std::string& folder : folders_from_loader()) {
+    const fs::path normal = (fs::path(folder) / "").lexically_normal();
+    if (std::find(listed.begin(), listed.end(), normal) != listed.end()) {
+      folders.push_back({folder, from_library_path});
+    } else if (folder.starts_with("/lib") || folder.starts_with("/usr/lib")) {
+      system.push_back({folder, "the system's folders"});
+    } else {
+      folders.push_back({folder, "the executable's own path"});
+    }
+  }
+  folders.insert(folders.end(), cached.begin(), cached.end());
+  folders.insert(folders.end(), system.begin(), system.end());
+  return folders;
+}
+
+}  // namespace
+
+std::vector<LibraryCopy> copies_on_loader_path(const std::string& name) {
+  std::vector<LibraryCopy> copies;
+  for (const fs::path file : entries_of_variable("LD_PRELOAD", ' ')) {
+    // It answers to its SONAME, whichever of its names was given.
+    const std::string given = file.filename();
+    const bool is_same = given.starts_with(name) || (given.ends_with(".so") && name.starts_with(given));
+    if (is_same) add_copy(copies, file, from_preload);
+  }
+  std::vector<SearchFolder> cached;
+  for (const fs::path& file : cached_files()) {
+    if (file.filename() == name) cached.push_back({file.parent_path(), from_cache});
+  }
+  for (const SearchFolder& folder : folders_around(cached)) {
+    add_copy(copies, fs::path(folder.path) / name, folder.source);
+  }
+  return copies;
+}
+
+std::vector<SearchFolder> loader_folders(const std::string& prefix) {
+  std::vector<SearchFolder> cached;
+  for (const fs::path& file : cached_files()) {
+    if (file.filename().string().starts_with(prefix)) cached.push_back({file.parent_path(), from_cache});
+  }
+  return folders_around(cached);
+}
+
+void add_copy(std::vector<LibraryCopy>& copies, const std::string& path, const std::string& source) {
+  const std::string target = resolved(path);
+  const auto is_same = [&](const LibraryCopy& copy) { return copy.target == target; };
+  if (!target.empty() && std::none_of(copies.begin(), copies.end(), is_same)) {
+    copies.push_back({.path = path, .target = target, .source = source});
+  }
+}
+
+LibraryCopy copy_at(const std::vector<LibraryCopy>& copies, const std::string& path) {
+  const std::string target = resolved(path);
+  for (const LibraryCopy& copy : copies) {
+    if (copy.target == target) return copy;
+  }
+  return {.path = path, .target = target};
+}
+
+}  // namespace gpuworth::doctor

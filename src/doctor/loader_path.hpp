@@ -1,0 +1,33 @@
+// Where the dynamic loader looks for a library that is asked for by name, in its order.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "doctor/facts.hpp"
+
+namespace gpuworth::doctor {
+
+// The values of LibraryCopy::source that the diagnosis acts on.
+inline constexpr const char* from_preload = "LD_PRELOAD";
+inline constexpr const char* from_library_path = "LD_LIBRARY_PATH";
+inline constexpr const char* from_cache = "the loader's cache";
+
+struct SearchFolder {
+  std::string path, source;
+};
+
+// Every file called `name`: LD_PRELOAD, the executable's own path, LD_LIBRARY_PATH, the cache, then the
+// system's folders.
+std::vector<LibraryCopy> copies_on_loader_path(const std::string& name);
+
+// The same places as folders. The cache gives those that hold a library whose name starts with `prefix`.
+std::vector<SearchFolder> loader_folders(const std::string& prefix);
+
+// Adds the file if it exists, and is not in the list under another name.
+void add_copy(std::vector<LibraryCopy>& copies, const std::string& path, const std::string& source);
+
+// The copy that is this file, or else a new one.
+LibraryCopy copy_at(const std::vector<LibraryCopy>& copies, const std::string& path);
+
+}  // namespace gpuworth::doctor

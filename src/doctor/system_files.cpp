@@ -1,0 +1,62 @@
+#include "doctor/system_files.hpp"
+
+#include <unistd.h>
+
+#include <set>
+
+#include "platform/environment.hpp"
+#include "platform/files.hpp"
+#include "text/parse.hpp"
+
+namespace gpuworth::doctor {
+namespace {
+
+std::string stripped(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == text.npos) return {};
+  return std::string(text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first));
+}
+
+}  // namespace
+
+bool is_present(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
+
+fs::path resolved(const fs::path& path) {
+  std::error_code error;
+  return fs::canonical(path, error);
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::set<fs::path> entries;
+  std::error_code error;
+  for (fs::directory_iterator each(folder, error), end; !error && each != end; each.increment(error)) {
+    entries.insert(each->path());
+  }
+  return {entries.begin(), entries.end()};
+}
+
+std::string text_of(const fs::path& file) {
+  std::error_code error;
+  // A pipe would block, and a device may never end.
+  return fs::is_regular_file(file, error) ? stripped(read_system_file(file).value_or("")) : "";
+}
+
+fs::path find_program(const std::string& name) {
+  if (contains(name, "/")) return access(name.c_str(), X_OK) == 0 ? name : "";
+  for (const fs::path folder : split(environment_variable("PATH").value_or("") + ":/usr/sbin:/sbin", ':')) {
+    if (folder.is_absolute() && !name.empty() && access((folder / name).c_str(), X_OK) == 0)
+      return folder / name;
+  }
+  return {};
+}
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+
+std::string text_after(std::string_view text, std::string_view label) {
+  const std::size_t start = text.find(label);
+  if (start == text.npos) return {};
+  text.remove_prefix(start + label.size());
+  return stripped(text.substr(0, text.find('\n')));
+}
+
+}  // namespace gpuworth::doctor
