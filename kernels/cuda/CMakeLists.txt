@@ -1,5 +1,98 @@
+# The two NVIDIA modules. Their host code is plain C++ in libraries that name no CUDA runtime and no kernels,
+# so that the tests can link the same objects to the simulator.
+
+include(CudaToolkit)
+set(cuda_problem "")
+if(GPUWORTH_CUDA)
+  gpuworth_prepare_cuda()
+else()
+  set(cuda_problem "it was switched off at build time (GPUWORTH_CUDA=OFF)")
+endif()
+
+set(library_folders "")
+set(cuda_major 0)
+if(NOT cuda_problem)
+  enable_language(CUDA)
+  find_package(CUDAToolkit)
+  if(TARGET CUDA::cudart_static)
+    set(cuda_major ${CUDAToolkit_VERSION_MAJOR})
+    find_package(CUDNN)
+    find_path(GPUWORTH_CUBLAS_INCLUDE_DIR cublas_v2.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+    set(library_folders "${CUDAToolkit_LIBRARY_DIR}")
+    if(CUDNN_LIBRARY)
+      cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
+      string(APPEND library_folders ":${cudnn_folder}")
+    endif()
+  else()
+    set(cuda_problem "the CUDA toolkit at build time had no libcudart_static.a")
+  endif()
+endif()
+
 # Built with or without CUDA: the doctor looks where the backend would.
 gpuworth_library(gpuworth_nvidia_libraries
-  SOURCES "${PROJECT_SOURCE_DIR}/src/platform/nvidia_libraries.cpp" LINK gpuworth_platform gpuworth_text)
+  SOURCES "${PROJECT_SOURCE_DIR}/src/platform/forked_trial.cpp"
+          "${PROJECT_SOURCE_DIR}/src/platform/nvidia_libraries.cpp"
+  LINK gpuworth_platform gpuworth_text)
 target_compile_definitions(gpuworth_nvidia_libraries PRIVATE
-  GPUWORTH_BUILD_LIBRARY_FOLDERS="" GPUWORTH_CUDA_MAJOR=0)
+  GPUWORTH_BUILD_LIBRARY_FOLDERS="${library_folders}" GPUWORTH_CUDA_MAJOR=${cuda_major})
+
+if(cuda_problem)
+  gpuworth_skip_module(cublas "${cuda_problem}")
+  return()
+endif()
+
+string(REGEX REPLACE "-real|-virtual" "" architectures "${CMAKE_CUDA_ARCHITECTURES}")
+list(JOIN architectures ", " architectures)
+message(STATUS "CUDA ${CUDAToolkit_VERSION}, for architectures ${architectures}")
+
+# cuda_kernel_library(NAME file...): the files as one translation unit, since nvcc reads the CUDA headers again
+# for every file and architecture. The simulator finds that unit in the property KERNEL_SOURCE.
+function(cuda_kernel_library name)
+  list(TRANSFORM ARGN REPLACE "(.+)" "#include \"kernels/cuda/device/\\1\"\n" OUTPUT_VARIABLE lines)
+  list(JOIN lines "" content)
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/${name}.cu")
+  file(CONFIGURE OUTPUT "${source}" CONTENT "${content}")
+  add_library(${name} STATIC "${source}")
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PUBLIC CUDA::cudart_static)
+  target_compile_options(${name} PRIVATE -Wno-deprecated-gpu-targets --threads=2
+    "$<$<BOOL:${GPUWORTH_WERROR}>:--Werror=all-warnings>")
+  set_target_properties(${name} PROPERTIES
+    CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY None CUDA_VISIBILITY_PRESET hidden UNITY_BUILD OFF
+    EXPORT_COMPILE_COMMANDS OFF KERNEL_SOURCE "${source}")
+  if(GPUWORTH_TESTS)
+    set(report "${CMAKE_CURRENT_BINARY_DIR}/${name}.ptxas.txt")
+    set(launcher sh "${PROJECT_SOURCE_DIR}/cmake/keep_ptxas_report.sh" "${report}" ${CMAKE_CUDA_COMPILER_LAUNCHER})
+    target_compile_options(${name} PRIVATE -Xptxas=-v)
+    set_target_properties(${name} PROPERTIES CUDA_COMPILER_LAUNCHER "${launcher}" PTXAS_REPORT "${report}")
+  endif()
+endfunction()
+
+add_library(cuda_headers INTERFACE)
+target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
+
+cuda_kernel_library(cuda_layer_kernels bias_gradient.cu finish_sums.cu max_pool.cu noise.cu softmax_loss.cu)
+gpuworth_library(cuda_plan
+  SOURCES plan/gpu_plan.cpp plan/gpus.cpp plan/handles.cpp plan/layer_stages.cpp plan/storage.cpp plan/tuning.cpp
+  LINK cuda_headers gpuworth_platform gpuworth_text)
+target_compile_definitions(cuda_plan PRIVATE "GPUWORTH_CUDA_ARCHITECTURES=\"${architectures}\"")
+
+if(NOT GPUWORTH_CUBLAS_INCLUDE_DIR)
+  gpuworth_skip_module(cublas "the CUDA toolkit at build time had no cuBLAS headers")
+  return()
+endif()
+gpuworth_library(cublas_backend
+  SOURCES cublas/cublas_backend.cpp cublas/cublas_products.cpp LINK cuda_plan gpuworth_nvidia_libraries)
+target_include_directories(cublas_backend SYSTEM PUBLIC "${GPUWORTH_CUBLAS_INCLUDE_DIR}")
+if(CUDNN_FOUND)
+  target_sources(cublas_backend PRIVATE
+    cublas/algorithm_screen.cpp cublas/cudnn_api.cpp cublas/cudnn_convolutions.cpp)
+  target_include_directories(cublas_backend SYSTEM PUBLIC "${CUDNN_INCLUDE_DIR}")
+else()
+  message(STATUS "The cublas backend is built without convolution: cuDNN's headers were not found")
+  target_sources(cublas_backend PRIVATE cublas/without_cudnn.cpp)
+endif()
+gpuworth_module(cublas SOURCES cublas/module.cpp LINK cublas_backend cuda_plan cuda_layer_kernels)
+# Puts the build's own libraries on the loader's path, ahead of the system's, which may be too new for the card.
+string(REPLACE ":" ";" library_folders "${library_folders}")
+set_target_properties(module_cublas PROPERTIES BUILD_RPATH "${library_folders}")

@@ -72,20 +72,6 @@ void add_wheels(std::vector<fs::path>& folders, const fs::path& packages) {
   add_folder(folders, packages / "torch" / "lib");
 }
 
-// Each comes after those that it needs.
-std::vector<std::string> parts_of(const std::string& file_name) {
-  if (file_name.starts_with("libcublas.")) return {"libcublasLt"};
-  if (file_name.starts_with("libcudnn.so.8")) {
-    return {"libcudnn_ops_infer", "libcudnn_ops_train", "libcudnn_cnn_infer", "libcudnn_cnn_train"};
-  }
-  return {"libcudnn_graph",
-          "libcudnn_ops",
-          "libcudnn_cnn",
-          "libcudnn_heuristic",
-          "libcudnn_engines_precompiled",
-          "libcudnn_engines_runtime_compiled"};
-}
-
 }  // namespace
 
 std::string_view describe(LibraryPlace place) {
@@ -116,6 +102,19 @@ std::vector<std::string> cublas_file_names() {
 }
 
 std::vector<std::string> cudnn_file_names() { return {"libcudnn.so.9", "libcudnn.so.8"}; }
+
+std::vector<std::string> parts_of(const std::string& file_name) {
+  if (file_name.starts_with("libcublas.")) return {"libcublasLt"};
+  if (file_name.starts_with("libcudnn.so.8")) {
+    return {"libcudnn_ops_infer", "libcudnn_ops_train", "libcudnn_cnn_infer", "libcudnn_cnn_train"};
+  }
+  return {"libcudnn_graph",
+          "libcudnn_ops",
+          "libcudnn_cnn",
+          "libcudnn_heuristic",
+          "libcudnn_engines_precompiled",
+          "libcudnn_engines_runtime_compiled"};
+}
 
 SharedLibrary load_with_parts(const fs::path& file) {
   const std::string name = file.filename();

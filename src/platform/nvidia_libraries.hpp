@@ -30,6 +30,9 @@ std::vector<std::filesystem::path> nvidia_library_folders(LibraryPlace place);
 std::vector<std::string> cublas_file_names();
 std::vector<std::string> cudnn_file_names();
 
+// The files that a library consists of, without their ".so.N". Each comes after those that it needs.
+std::vector<std::string> parts_of(const std::string& file_name);
+
 // Tries each name on the loader's path and then in every place, before the next name. Throws one line that
 // says where it looked, or why a file that is there does not load.
 SharedLibrary load_nvidia_library(const std::vector<std::string>& file_names);

@@ -1,0 +1,78 @@
+#include "kernels/cuda/cublas/algorithm_screen.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/cuda/plan/tuning.hpp"
+
+namespace gpuworth::nvidia {
+namespace {
+
+// From the middle of the output, since its first rows may be all padding.
+constexpr std::int64_t compared_values = 1 << 18;
+
+std::vector<float> sample_of(GpuPlan& plan, const ScreenedOutput& output) {
+  const std::int64_t count = plan.program().tensor(output.tensor).elements();
+  const Storage sample{.element = plan.element(), .count = std::min(count, compared_values)};
+  const Storage skipped{.element = plan.element(), .count = (count - sample.count) / 2};
+  const void* first = output.is_in_workspace ? plan.workspace() : plan.address(output.tensor);
+  std::vector<std::byte> stored(static_cast<std::size_t>(sample.bytes()));
+  plan.copy(stored.data(), static_cast<const std::byte*>(first) + skipped.bytes(), sample.bytes(),
+            cudaMemcpyDeviceToHost);
+  std::vector<float> values(static_cast<std::size_t>(sample.count));
+  unpack(sample, stored.data(), values);
+  return values;
+}
+
+double relative_difference(const std::vector<float>& values, const std::vector<float>& yardstick) {
+  double squared_differences = 0, squared_values = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    squared_differences += std::pow(double{values[i]} - yardstick[i], 2);
+    squared_values += std::pow(double{yardstick[i]}, 2);
+  }
+  return squared_differences == 0 ? 0 : std::sqrt(squared_differences / squared_values);
+}
+
+}  // namespace
+
+double allowed_difference(Precision precision, std::int64_t terms) {
+  // Two exact algorithms add in different orders, and so drift apart with the root of the length.
+  if (precision == Precision::fp32) {
+    return std::min(1e-5 + 0x1p-25 * std::sqrt(static_cast<double>(terms)), 7e-5);
+  }
+  return precision == Precision::bf16 ? 0x1p-7 : 0x1p-10;
+}
+
+std::vector<Stage> screen_algorithms(GpuPlan& plan, std::vector<Stage> candidates,
+                                     const ScreenedOutput& output) {
+  keep_affordable(plan, candidates);
+  std::vector<Stage> kept;
+  std::vector<float> yardstick;
+  std::exception_ptr first_refusal;
+  for (Stage& candidate : candidates) {
+    try {
+      candidate.enqueue();
+    } catch (const std::runtime_error&) {
+      // cuDNN refuses some only when they are run. If the GPU itself is lost, the wait says so.
+      if (!first_refusal) first_refusal = std::current_exception();
+      plan.wait();
+      cudaGetLastError();
+      continue;
+    }
+    const std::vector<float> sample = sample_of(plan, output);
+    if (kept.empty()) yardstick = sample;
+    const double difference = relative_difference(sample, yardstick);
+    if (kept.empty() || difference <= allowed_difference(plan.precision(), output.terms)) {
+      kept.push_back(std::move(candidate));
+    } else {
+      plan.note_choice(output.tensor,
+                       fmt::format("not {}, which is off by {:.0e}", candidate.name, difference));
+    }
+  }
+  if (kept.empty()) std::rethrow_exception(first_refusal);
+  return kept;
+}
+
+}  // namespace gpuworth::nvidia

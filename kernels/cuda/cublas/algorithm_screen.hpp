@@ -1,0 +1,27 @@
+// Keeps out the convolution algorithms that do not run, or that buy their speed with precision.
+//
+// Winograd and FFT convolutions, and those that add with 16-bit atomics, are accurate enough on some shapes
+// and cards and not on others. No list could say where, so each is compared with a direct algorithm.
+#pragma once
+
+#include <vector>
+
+#include "kernels/cuda/plan/gpu_plan.hpp"
+
+namespace gpuworth::nvidia {
+
+struct ScreenedOutput {
+  TensorId tensor = no_tensor;  // what the algorithms compute
+  bool is_in_workspace = false;
+  std::int64_t terms = 1;  // in each sum
+};
+
+// The relative root-mean-square difference allowed between two algorithms: a third to a half of what
+// verification allows against the reference.
+double allowed_difference(Precision precision, std::int64_t terms);
+
+// The first candidate that runs is the yardstick. If none does, throws what the first one threw.
+std::vector<Stage> screen_algorithms(GpuPlan& plan, std::vector<Stage> candidates,
+                                     const ScreenedOutput& output);
+
+}  // namespace gpuworth::nvidia

@@ -1,0 +1,20 @@
+// Convolution for the cublas backend: through cuDNN, or refused in a build without it.
+#pragma once
+
+#include <memory>
+
+#include "kernels/cuda/cublas/library_file.hpp"
+#include "kernels/cuda/plan/gpu_plan.hpp"
+
+struct cudnnContext;
+
+namespace gpuworth::nvidia {
+
+// Throws the reason if there is none that works. It does not load cuDNN into this process.
+const LibraryFile& cudnn_file();
+
+// Adds the stages of a Conv, ConvInputGradient or ConvWeightGradient, all but the bias gradient. The first
+// call for a plan fills `handle`.
+void add_convolution(GpuPlan& plan, std::shared_ptr<cudnnContext>& handle, const Op& op);
+
+}  // namespace gpuworth::nvidia

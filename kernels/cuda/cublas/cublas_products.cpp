@@ -1,0 +1,121 @@
+#include "kernels/cuda/cublas/cublas_products.hpp"
+
+#include <cublas_v2.h>
+
+#include "kernels/cuda/plan/layer_stages.hpp"
+#include "platform/nvidia_libraries.hpp"
+
+namespace gpuworth::nvidia {
+namespace {
+
+// The header overloads this name, so its type is spelled out.
+using GemmEx = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                              const void*, const void*, cudaDataType, int, const void*, cudaDataType, int,
+                              const void*, void*, cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
+static_assert(requires { static_cast<GemmEx*>(&cublasGemmEx); });
+
+// What PyTorch gives it.
+std::int64_t workspace_bytes_on(const Gpu& gpu) { return (gpu.capability >= 90 ? 32 : 8) << 20; }
+
+struct CublasApi {
+  SharedLibrary library = load_nvidia_library(cublas_file_names());
+  GPUWORTH_IMPORT(cublasGetProperty);
+  GPUWORTH_IMPORT(cublasGetStatusString);
+  GPUWORTH_IMPORT(cublasCreate_v2);
+  GPUWORTH_IMPORT(cublasDestroy_v2);
+  GPUWORTH_IMPORT(cublasSetStream_v2);
+  GPUWORTH_IMPORT(cublasSetWorkspace_v2);
+  GPUWORTH_IMPORT(cublasSetPointerMode_v2);
+  GPUWORTH_IMPORT(cublasSetMathMode);
+  GemmEx* cublasGemmEx = library.function<GemmEx>("cublasGemmEx");
+};
+
+const CublasApi& cublas() {
+  static const CublasApi api;
+  return api;
+}
+
+void check_cublas(cublasStatus_t status, const char* action) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  throw std::runtime_error(std::string("cuBLAS cannot ") + action + ": " +
+                           cublas().cublasGetStatusString(status));
+}
+
+int cublas_property(libraryPropertyType property) {
+  int value = 0;
+  check_cublas(cublas().cublasGetProperty(property, &value), "tell its version");
+  return value;
+}
+
+cudaDataType cublas_type_of(Element element) {
+  if (element == Element::fp32) return CUDA_R_32F;
+  return element == Element::fp16 ? CUDA_R_16F : CUDA_R_16BF;
+}
+
+// Pedantic rules out TF32 and emulated fp32, whatever the environment asks for.
+cublasComputeType_t compute_type_of(Precision precision) {
+  if (precision == Precision::fp32) return CUBLAS_COMPUTE_32F_PEDANTIC;
+  return precision == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+cublasOperation_t operation_of(bool is_transposed) { return is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
+
+void enqueue_product(const GpuPlan& plan, cublasHandle_t handle, const Gemm& gemm,
+                     const void* one_on_device) {
+  static constexpr float one = 1, zero = 0;
+  // An update's factor is read on the GPU as the step runs. A graph would freeze one from the host.
+  const bool is_update = gemm.step_size != no_tensor;
+  const void* alpha = is_update ? plan.address(gemm.step_size) : &one;
+  const void* beta = is_update ? one_on_device : &zero;
+  check_cublas(cublas().cublasSetPointerMode_v2(
+                   handle, is_update ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST),
+               "set its pointer mode");
+  check_cublas(cublas().cublasSetWorkspace_v2(handle, plan.workspace(),
+                                              static_cast<std::size_t>(workspace_bytes_on(plan.gpu()))),
+               "take its workspace");
+  // cuBLAS is column-major, and so sees each of our matrices transposed: it computes c' = b' a'.
+  const cudaDataType type = cublas_type_of(plan.element());
+  const auto m = static_cast<int>(gemm.m), n = static_cast<int>(gemm.n), k = static_cast<int>(gemm.k);
+  check_cublas(cublas().cublasGemmEx(handle, operation_of(gemm.b_transposed), operation_of(gemm.a_transposed),
+                                     n, m, k, alpha, plan.address(gemm.b), type, static_cast<int>(gemm.ldb()),
+                                     plan.address(gemm.a), type, static_cast<int>(gemm.lda()), beta,
+                                     plan.address(gemm.c), type, n, compute_type_of(plan.precision()),
+                                     CUBLAS_GEMM_DEFAULT),
+               "multiply");
+}
+
+}  // namespace
+
+const LibraryFile& cublas_file() {
+  static const LibraryFile file{cublas().library.path(), cublas_property(MAJOR_VERSION),
+                                cublas_property(MINOR_VERSION), cublas_property(PATCH_LEVEL)};
+  return file;
+}
+
+Reserve cublas_reserve(const Gpu& gpu) { return {workspace_bytes_on(gpu), sizeof(float)}; }
+
+void CublasProducts::open() {
+  cublasHandle_t handle = nullptr;
+  check_cublas(cublas().cublasCreate_v2(&handle), "start");
+  handle_.reset(handle, cublas().cublasDestroy_v2);
+  check_cublas(cublas().cublasSetStream_v2(handle, plan_.stream()), "take its stream");
+  // Or it may add the parts of a split sum in 16 bits.
+  check_cublas(cublas().cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+               "set its math mode");
+
+  constexpr float one = 1;
+  one_on_device_ = try_device_buffer(sizeof one);
+  if (!one_on_device_) plan_.throw_out_of_memory(0);
+  plan_.copy(one_on_device_.get(), &one, sizeof one, cudaMemcpyHostToDevice);
+}
+
+void CublasProducts::add(const Gemm& gemm) {
+  if (!handle_) open();
+  plan_.add({"cublasGemmEx", workspace_bytes_on(plan_.gpu()),
+             [&plan = plan_, handle = handle_, one = one_on_device_, gemm] {
+               enqueue_product(plan, handle.get(), gemm, one.get());
+             }});
+  add_epilogue(plan_, epilogue_of(plan_, gemm), gemm.m * gemm.n);
+}
+
+}  // namespace gpuworth::nvidia

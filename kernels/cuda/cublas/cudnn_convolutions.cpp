@@ -1,0 +1,210 @@
+// The three directions of a convolution through cuDNN, each with the fastest algorithm that is accurate.
+#include "kernels/cuda/cublas/algorithm_screen.hpp"
+#include "kernels/cuda/cublas/cudnn_api.hpp"
+#include "kernels/cuda/plan/layer_stages.hpp"
+#include "kernels/cuda/plan/tuning.hpp"
+
+namespace gpuworth::nvidia {
+namespace {
+
+// Some algorithms ask for absurd amounts.
+constexpr std::size_t most_cudnn_workspace_bytes = std::size_t{4} << 30U;
+constexpr std::int64_t cudnn_workspace_alignment = 256;
+constexpr float overwrite_alpha = 1, overwrite_beta = 0;
+
+template <typename Algorithm>
+struct Named {
+  Algorithm algorithm;
+  const char* name;
+};
+
+// Each list starts with the direct algorithms that add in fp32, which are the yardstick for the rest.
+constexpr Named<cudnnConvolutionFwdAlgo_t> forward_algorithms[] = {
+    {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, "IMPLICIT_PRECOMP_GEMM"},
+    {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, "IMPLICIT_GEMM"},
+    {CUDNN_CONVOLUTION_FWD_ALGO_GEMM, "GEMM"},
+    {CUDNN_CONVOLUTION_FWD_ALGO_FFT, "FFT"},
+    {CUDNN_CONVOLUTION_FWD_ALGO_FFT_TILING, "FFT_TILING"},
+    {CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD, "WINOGRAD"},
+    {CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED, "WINOGRAD_NONFUSED"}};
+constexpr Named<cudnnConvolutionBwdDataAlgo_t> input_gradient_algorithms[] = {
+    {CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, "ALGO_1"},
+    {CUDNN_CONVOLUTION_BWD_DATA_ALGO_0, "ALGO_0"},
+    {CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT, "FFT"},
+    {CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT_TILING, "FFT_TILING"},
+    {CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD, "WINOGRAD"},
+    {CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED, "WINOGRAD_NONFUSED"}};
+constexpr Named<cudnnConvolutionBwdFilterAlgo_t> weight_gradient_algorithms[] = {
+    {CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1, "ALGO_1"},
+    {CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0, "ALGO_0"},
+    {CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3, "ALGO_3"},
+    {CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT, "FFT"},
+    {CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT_TILING, "FFT_TILING"},
+    {CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED, "WINOGRAD_NONFUSED"}};
+
+template <typename Object>
+std::shared_ptr<Object> make_owned(cudnnStatus_t (*create)(Object**), cudnnStatus_t (*destroy)(Object*),
+                                   const char* action) {
+  Object* object = nullptr;
+  check_cudnn(create(&object), action);
+  return {object, destroy};
+}
+
+// One convolution as cuDNN sees it. A gradient shares the descriptor of its tensor.
+struct Descriptors {
+  std::shared_ptr<cudnnContext> handle;
+  std::shared_ptr<cudnnTensorStruct> x, y;
+  std::shared_ptr<cudnnFilterStruct> w;
+  std::shared_ptr<cudnnConvolutionStruct> convolution;
+  cudnnMathType_t math_type;
+};
+
+// cuDNN's default allows TF32, so fp32 has to forbid it. The other precisions try with and without asking for
+// tensor cores, as not every algorithm has both forms. None allows conversion, which would make fp32 fp16.
+std::vector<cudnnMathType_t> math_types_of(Precision precision) {
+  if (precision == Precision::fp32) return {CUDNN_FMA_MATH};
+  return {CUDNN_TENSOR_OP_MATH, CUDNN_DEFAULT_MATH};
+}
+
+cudnnDataType_t cudnn_type_of(Element element) {
+  if (element == Element::fp32) return CUDNN_DATA_FLOAT;
+  return element == Element::fp16 ? CUDNN_DATA_HALF : CUDNN_DATA_BFLOAT16;
+}
+
+Descriptors descriptors_of(const GpuPlan& plan, const std::shared_ptr<cudnnContext>& handle,
+                           const ConvShape& s, cudnnMathType_t math_type) {
+  const CudnnApi& api = cudnn();
+  const cudnnTensorFormat_t format = plan.layout() == Layout::nhwc ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
+  const cudnnDataType_t type = cudnn_type_of(plan.element());
+  const char* action = "describe the convolution";
+  const auto images = [&](std::int64_t c, std::int64_t h, std::int64_t w) {
+    auto tensor = make_owned(api.cudnnCreateTensorDescriptor, api.cudnnDestroyTensorDescriptor, action);
+    check_cudnn(api.cudnnSetTensor4dDescriptor(tensor.get(), format, type, s.n, c, h, w), action);
+    return tensor;
+  };
+  Descriptors all{
+      handle,
+      images(s.c, s.h, s.w),
+      images(s.k, s.p(), s.q()),
+      make_owned(api.cudnnCreateFilterDescriptor, api.cudnnDestroyFilterDescriptor, action),
+      make_owned(api.cudnnCreateConvolutionDescriptor, api.cudnnDestroyConvolutionDescriptor, action),
+      math_type};
+  check_cudnn(api.cudnnSetFilter4dDescriptor(all.w.get(), type, format, s.k, s.c, s.r, s.s), action);
+  check_cudnn(api.cudnnSetConvolution2dDescriptor(all.convolution.get(), s.pad, s.pad, s.stride, s.stride, 1,
+                                                  1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT),
+              action);
+  check_cudnn(api.cudnnSetConvolutionMathType(all.convolution.get(), math_type), action);
+  return all;
+}
+
+// size_of(descriptors, algorithm, &bytes) and run(descriptors, algorithm, workspace, bytes) are cuDNN's calls
+// for one direction. An output in the workspace lies at its start, before cuDNN's share.
+template <typename Algorithm, std::size_t count, typename SizeOf, typename Run>
+void add_best_algorithm(GpuPlan& plan, const std::vector<Descriptors>& variants,
+                        const Named<Algorithm> (&algorithms)[count], const ScreenedOutput& output,
+                        SizeOf size_of, Run run) {
+  const Storage stored{.element = plan.element(), .count = plan.program().tensor(output.tensor).elements()};
+  const std::int64_t offset =
+      output.is_in_workspace ? (stored.bytes() / cudnn_workspace_alignment + 1) * cudnn_workspace_alignment
+                             : 0;
+  std::vector<Stage> candidates;
+  cudnnStatus_t first_refusal = CUDNN_STATUS_SUCCESS;
+  for (const auto& [algorithm, name] : algorithms) {
+    for (const Descriptors& d : variants) {
+      std::size_t bytes = 0;
+      const cudnnStatus_t status = size_of(d, algorithm, &bytes);
+      if (first_refusal == CUDNN_STATUS_SUCCESS) first_refusal = status;
+      if (status != CUDNN_STATUS_SUCCESS) continue;
+      if (bytes > most_cudnn_workspace_bytes && !candidates.empty()) continue;
+      const auto enqueue = [&plan, run, d, chosen = algorithm, offset, bytes] {
+        void* workspace = static_cast<std::byte*>(plan.workspace()) + offset;
+        check_cudnn(run(d, chosen, workspace, bytes), "run this convolution");
+      };
+      const std::string suffix = d.math_type == CUDNN_TENSOR_OP_MATH ? " with TENSOR_OP_MATH" : "";
+      candidates.push_back({name + suffix, offset + static_cast<std::int64_t>(bytes), enqueue});
+    }
+  }
+  if (candidates.empty()) check_cudnn(first_refusal, "find an algorithm for this convolution");
+  Stage best = fastest(plan, screen_algorithms(plan, std::move(candidates), output));
+  plan.note_choice(output.tensor, "cuDNN " + best.name);
+  plan.add(std::move(best));
+}
+
+void add_direction(GpuPlan& plan, const std::vector<Descriptors>& variants, const Conv& op) {
+  add_best_algorithm(
+      plan, variants, forward_algorithms, {.tensor = op.y, .terms = op.shape.c * op.shape.r * op.shape.s},
+      [](const Descriptors& d, auto algorithm, std::size_t* bytes) {
+        return cudnn().cudnnGetConvolutionForwardWorkspaceSize(
+            d.handle.get(), d.x.get(), d.w.get(), d.convolution.get(), d.y.get(), algorithm, bytes);
+      },
+      [&plan, op](const Descriptors& d, auto algorithm, void* workspace, std::size_t bytes) {
+        return cudnn().cudnnConvolutionForward(
+            d.handle.get(), &overwrite_alpha, d.x.get(), plan.address(op.x), d.w.get(), plan.address(op.w),
+            d.convolution.get(), algorithm, workspace, bytes, &overwrite_beta, d.y.get(), plan.address(op.y));
+      });
+  add_epilogue(plan, epilogue_of(plan, op), plan.program().tensor(op.y).elements());
+}
+
+void add_direction(GpuPlan& plan, const std::vector<Descriptors>& variants, const ConvInputGradient& op) {
+  add_best_algorithm(
+      plan, variants, input_gradient_algorithms,
+      {.tensor = op.dx, .terms = op.shape.k * op.shape.r * op.shape.s},
+      [](const Descriptors& d, auto algorithm, std::size_t* bytes) {
+        return cudnn().cudnnGetConvolutionBackwardDataWorkspaceSize(
+            d.handle.get(), d.w.get(), d.y.get(), d.convolution.get(), d.x.get(), algorithm, bytes);
+      },
+      [&plan, op](const Descriptors& d, auto algorithm, void* workspace, std::size_t bytes) {
+        return cudnn().cudnnConvolutionBackwardData(d.handle.get(), &overwrite_alpha, d.w.get(),
+                                                    plan.address(op.w), d.y.get(), plan.address(op.dy),
+                                                    d.convolution.get(), algorithm, workspace, bytes,
+                                                    &overwrite_beta, d.x.get(), plan.address(op.dx));
+      });
+  add_epilogue(plan, epilogue_of(plan, op), plan.program().tensor(op.dx).elements());
+}
+
+// cuDNN takes its factors only from the host, where a graph would freeze them. So an update computes the
+// gradient into the workspace, and a kernel of ours applies it.
+void add_direction(GpuPlan& plan, const std::vector<Descriptors>& variants, const ConvWeightGradient& op) {
+  const bool is_update = op.step_size != no_tensor;
+  add_best_algorithm(
+      plan, variants, weight_gradient_algorithms,
+      {op.dw, is_update, op.shape.n * op.shape.p() * op.shape.q()},
+      [](const Descriptors& d, auto algorithm, std::size_t* bytes) {
+        return cudnn().cudnnGetConvolutionBackwardFilterWorkspaceSize(
+            d.handle.get(), d.x.get(), d.y.get(), d.convolution.get(), d.w.get(), algorithm, bytes);
+      },
+      [&plan, op, is_update](const Descriptors& d, auto algorithm, void* workspace, std::size_t bytes) {
+        return cudnn().cudnnConvolutionBackwardFilter(
+            d.handle.get(), &overwrite_alpha, d.x.get(), plan.address(op.x), d.y.get(), plan.address(op.dy),
+            d.convolution.get(), algorithm, workspace, bytes, &overwrite_beta, d.w.get(),
+            is_update ? plan.workspace() : plan.address(op.dw));
+      });
+  if (!is_update) return;
+  const auto count = static_cast<int>(plan.program().tensor(op.dw).elements());
+  plan.add({"update", 0, [&plan, count, epilogue = epilogue_of(plan, op)] {
+              finish_sums({plan.workspace(), plan.element(), count}, plan.element(), epilogue, plan.stream());
+            }});
+}
+
+}  // namespace
+
+void add_convolution(GpuPlan& plan, std::shared_ptr<cudnnContext>& handle, const Op& op) {
+  if (!handle) {
+    handle = make_owned(cudnn().cudnnCreate, cudnn().cudnnDestroy, "start");
+    check_cudnn(cudnn().cudnnSetStream(handle.get(), plan.stream()), "take its stream");
+    plan.note_choice(plan.layout() == Layout::nhwc ? "NHWC" : "NCHW");
+  }
+  std::visit(
+      [&](const auto& each) {
+        if constexpr (requires { each.shape.pad; }) {
+          std::vector<Descriptors> variants;
+          for (const cudnnMathType_t math_type : math_types_of(plan.precision())) {
+            variants.push_back(descriptors_of(plan, handle, each.shape, math_type));
+          }
+          add_direction(plan, variants, each);
+        }
+      },
+      op);
+}
+
+}  // namespace gpuworth::nvidia

@@ -1,0 +1,14 @@
+// Takes the place of the cuDNN files in a build that found no cudnn.h.
+#include "kernels/cuda/cublas/convolutions.hpp"
+
+namespace gpuworth::nvidia {
+
+const LibraryFile& cudnn_file() {
+  throw std::runtime_error("cuDNN's headers were not found when gpuworth was built");
+}
+
+void add_convolution(GpuPlan& /*plan*/, std::shared_ptr<cudnnContext>& /*handle*/, const Op& /*op*/) {
+  cudnn_file();
+}
+
+}  // namespace gpuworth::nvidia

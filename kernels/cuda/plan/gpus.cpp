@@ -1,0 +1,176 @@
+#include "kernels/cuda/plan/gpus.hpp"
+
+#include <fmt/format.h>
+
+#include "kernels/cuda/check.hpp"
+#include "kernels/cuda/device/layer_kernels.hpp"
+#include "platform/environment.hpp"
+#include "platform/shared_library.hpp"
+#include "text/display.hpp"
+
+namespace gpuworth::nvidia {
+namespace {
+
+int attribute_of(int index, cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, index), "read a property of the GPU");
+  return value;
+}
+
+std::string cuda_version_name(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+// 0 for an architecture that we do not know.
+int fp32_cores_per_multiprocessor(int capability) {
+  const int major = capability / 10;
+  if (capability == 60 || major == 7 || capability == 80) return 64;
+  return major >= 5 && major <= 12 ? 128 : 0;
+}
+
+std::string driver_file() {
+  try {
+    return SharedLibrary("libcuda.so.1").path();
+  } catch (const std::runtime_error&) {
+    return "libcuda.so.1";
+  }
+}
+
+std::string why_none_is_listed(cudaError_t error, int driver_version) {
+  const std::optional<std::string> visible = environment_variable("CUDA_VISIBLE_DEVICES");
+  switch (error) {
+    case cudaErrorInsufficientDriver:
+      if (driver_version == 0) return "no NVIDIA driver was found (there is no libcuda.so.1 to load)";
+      return fmt::format("the NVIDIA driver is too old: it supports CUDA {}, and this build needs {}.0",
+                         cuda_version_name(driver_version), CUDART_VERSION / 1000);
+    case cudaErrorStubLibrary:
+      return fmt::format("{} is the CUDA toolkit's stub, not a driver: take its folder off the library path",
+                         driver_file());
+    case cudaSuccess:
+    case cudaErrorNoDevice:
+      if (visible) return fmt::format("CUDA_VISIBLE_DEVICES={} hides every NVIDIA GPU", in_quotes(*visible));
+      return "the NVIDIA driver is installed but reaches no card: its kernel module may not be loaded, or a "
+             "container may lack the device";
+    case cudaErrorInvalidDevice:
+      if (!visible) break;
+      return fmt::format("the NVIDIA driver refuses CUDA_VISIBLE_DEVICES={}, which hides every GPU",
+                         in_quotes(*visible));
+    case cudaErrorSystemDriverMismatch:
+      return "the NVIDIA driver's library and kernel module differ in version: reboot after a driver upgrade";
+    case cudaErrorCompatNotSupportedOnDevice:
+      return fmt::format("{} is a forward-compatibility driver, which this card does not accept",
+                         driver_file());
+    case cudaErrorSystemNotReady:
+      return "the NVIDIA driver is waiting for a service, such as the fabric manager";
+    case cudaErrorUnknown:
+      return "the NVIDIA driver does not start (CUDA error 999): /dev/nvidia-uvm may be missing, or the "
+             "nvidia_uvm module may need reloading after a suspend";
+    default: break;
+  }
+  return "the NVIDIA driver does not start: " + describe(error);
+}
+
+// Empty if it is usable.
+std::string why_unusable(const Gpu& gpu) {
+  int architecture = 0;
+  cudaError_t error = cudaSetDevice(gpu.index);
+  if (error == cudaSuccess) error = load_kernels(architecture);
+  cudaGetLastError();
+  switch (error) {
+    case cudaSuccess: return "";
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction: {
+      std::string remedy = fmt::format("rebuild with -DCMAKE_CUDA_ARCHITECTURES={}", gpu.capability);
+      if (gpu.capability < 75 && CUDART_VERSION >= 13000) remedy = "rebuild with CUDA 12.9";
+      if (gpu.capability < 50) remedy = "CUDA 12 and 13 no longer support it, so try the opencl backend";
+      return fmt::format("this build has no code for compute capability {} (only for {}): {}",
+                         capability_name(gpu.capability), GPUWORTH_CUDA_ARCHITECTURES, remedy);
+    }
+    case cudaErrorUnsupportedPtxVersion:
+      return fmt::format(
+          "the driver is too old to compile CUDA {} code for this card: update it, or rebuild "
+          "with -DCMAKE_CUDA_ARCHITECTURES={}",
+          cuda_version_name(CUDART_VERSION), gpu.capability);
+    case cudaErrorDevicesUnavailable:
+      return "it is busy: another process holds it in exclusive mode, or computing on it is prohibited";
+    case cudaErrorMemoryAllocation: return "other processes have filled its memory";
+    default: return "it cannot be opened: " + describe(error);
+  }
+}
+
+Device device_of(const Gpu& gpu) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, gpu.index), "read the GPU's properties");
+  Device device{.kind = Kind::gpu, .name = properties.name, .is_nvidia = true};
+  for (const char byte : properties.uuid.bytes) {
+    device.uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  }
+  device.pci_id = fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
+                              properties.pciDeviceID);
+  device.memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem);
+  device.shares_host_memory = gpu.shares_host_memory;
+  const double gigahertz = attribute_of(gpu.index, cudaDevAttrClockRate) * 1e-6;
+  device.peak_fp32_gflops =
+      2 * gigahertz * gpu.multiprocessors * fp32_cores_per_multiprocessor(gpu.capability);
+  device.unusable_reason = why_unusable(gpu);
+  return device;
+}
+
+}  // namespace
+
+Gpu gpu_at(int index) {
+  return {.index = index,
+          .capability = 10 * attribute_of(index, cudaDevAttrComputeCapabilityMajor) +
+                        attribute_of(index, cudaDevAttrComputeCapabilityMinor),
+          .multiprocessors = attribute_of(index, cudaDevAttrMultiProcessorCount),
+          .shares_host_memory = attribute_of(index, cudaDevAttrIntegrated) != 0};
+}
+
+void make_current(const Gpu& gpu) { check(cudaSetDevice(gpu.index), "open the GPU"); }
+
+std::optional<std::int64_t> free_bytes_of(const Gpu& gpu) {
+  if (gpu.shares_host_memory) return std::nullopt;  // the driver would count the file cache as taken
+  make_current(gpu);
+  std::size_t free = 0, total = 0;
+  check(cudaMemGetInfo(&free, &total), "read the GPU's free memory");
+  return static_cast<std::int64_t>(free);
+}
+
+Inventory list_gpus() {
+  Inventory inventory;
+  inventory.versions["CUDA runtime"] = cuda_version_name(CUDART_VERSION);
+  int driver_version = 0;
+  if (cudaDriverGetVersion(&driver_version) == cudaSuccess && driver_version > 0) {
+    inventory.versions["CUDA driver"] = cuda_version_name(driver_version);
+    if (const std::string file = driver_file(); file.starts_with('/')) inventory.libraries.push_back(file);
+  }
+  int count = 0;
+  const cudaError_t error = cudaGetDeviceCount(&count);
+  if (error != cudaSuccess || count == 0) {
+    inventory.problems.push_back(why_none_is_listed(error, driver_version));
+    return inventory;
+  }
+  for (int index = 0; index < count; ++index) {
+    try {
+      inventory.devices.push_back(device_of(gpu_at(index)));
+    } catch (const std::runtime_error& fault) {
+      // It keeps its place, so that the others keep their numbers.
+      inventory.devices.push_back(
+          {.kind = Kind::gpu, .name = "NVIDIA GPU", .is_nvidia = true, .unusable_reason = fault.what()});
+    }
+  }
+  return inventory;
+}
+
+std::string capability_name(int capability) { return fmt::format("{}.{}", capability / 10, capability % 10); }
+
+void require_precision(const Gpu& gpu, Precision precision) {
+  if (precision == Precision::fp32) return;
+  const int needed = precision == Precision::fp16 ? 70 : 80;
+  if (gpu.capability >= needed) return;
+  throw Unsupported(fmt::format("{} needs the tensor cores of compute capability {}, and this GPU has {}",
+                                name_of(precision), capability_name(needed),
+                                capability_name(gpu.capability)));
+}
+
+}  // namespace gpuworth::nvidia

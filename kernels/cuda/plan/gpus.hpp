@@ -1,0 +1,31 @@
+// The GPUs that the CUDA runtime sees, or the true reason why it sees none.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "gpuworth/backend.hpp"
+
+namespace gpuworth::nvidia {
+
+struct Gpu {
+  int index = 0;
+  int capability = 0;  // 86 for compute capability 8.6
+  int multiprocessors = 1;
+  bool shares_host_memory = false;
+};
+
+Gpu gpu_at(int index);
+void make_current(const Gpu& gpu);
+std::optional<std::int64_t> free_bytes_of(const Gpu& gpu);
+
+// Inventory::devices is in the runtime's order. Each GPU is opened, since only that shows whether it works.
+Inventory list_gpus();
+
+std::string capability_name(int capability);  // "8.6"
+
+// Throws Unsupported if the card has no hardware for the precision.
+void require_precision(const Gpu& gpu, Precision precision);
+
+}  // namespace gpuworth::nvidia

@@ -1,0 +1,22 @@
+# Usage: cmake -DARCHITECTURE=86 -DREPORTS=file;file -P check_spills.cmake
+# Fails if ptxas, compiling the shipped kernels for that architecture, put any value in local memory.
+
+set(kernels 0)
+foreach(report IN LISTS REPORTS)
+  file(STRINGS "${report}" lines)
+  foreach(line IN LISTS lines)
+    if(line MATCHES "Compiling entry function '(.+)' for 'sm_([0-9]+)")
+      set(kernel "${CMAKE_MATCH_1}")
+      set(architecture "${CMAKE_MATCH_2}")
+    elseif(line MATCHES "spill stores" AND architecture EQUAL ARCHITECTURE)
+      math(EXPR kernels "${kernels} + 1")
+      if(NOT line MATCHES " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads")
+        message(SEND_ERROR "${kernel}: ${line}")
+      endif()
+    endif()
+  endforeach()
+endforeach()
+if(kernels EQUAL 0)
+  message(FATAL_ERROR "ptxas reported no kernel for sm_${ARCHITECTURE}")
+endif()
+message(STATUS "Checked ${kernels} kernels for sm_${ARCHITECTURE}")
