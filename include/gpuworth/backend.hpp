@@ -56,26 +56,39 @@ struct PlanNotes {
   std::vector<std::string> caveats;  // why the figure may understate the device, shown in the report
 };
 
+// Work that the worker's clock can time.
+class Steps {
+ public:
+  virtual ~Steps() = default;
+
+  // Starts one step, and may return before it ends. It is called many times before one wait().
+  virtual void run() = 0;
+  // Returns when every step has ended, or throws what went wrong in one.
+  virtual void wait() = 0;
+};
+
 // One program, ready to run. Several plans of one backend may be alive at once and are used in turn.
 //
 // A round-trip plan keeps a host buffer (pinned where it can be) for each batch and result tensor. Every
 // run() copies the batch in from there and the results out to there. So upload() of a batch tensor writes
 // only that buffer, download() of a result reads only that buffer, and upload() of a result writes both
 // sides.
-class Plan {
+class Plan : public Steps {
  public:
-  virtual ~Plan() = default;
-
   // Both block, work on any tensor, convert to or from the plan's own layout and precision, and are untimed.
   virtual void upload(TensorId tensor, std::span<const float> values) = 0;
   virtual void download(TensorId tensor, std::span<float> values) = 0;
 
-  // Starts one step, and may return before it ends. It is called many times before one wait().
-  virtual void run() = 0;
-  // Returns when every step has ended, or throws what went wrong in one.
-  virtual void wait() = 0;
-
   virtual PlanNotes notes() const = 0;
+};
+
+// A step that only one of the device's ceilings limits. Apart from a launch, it takes a few milliseconds.
+class Probe : public Steps {
+ public:
+  // Of one step: FLOPs for `fma`, bytes read plus written for `memory`, bytes for a copy, and 1 for `launch`.
+  virtual double work() const = 0;
+  // After some steps and a wait: whether they left the values that they should.
+  virtual bool is_correct() = 0;
 };
 
 class Backend {
@@ -89,6 +102,10 @@ class Backend {
   // Untimed: all allocation, compiling and tuning belong here. May throw Unsupported or OutOfMemory.
   // The program outlives the plan, and so does the backend.
   virtual std::unique_ptr<Plan> prepare(const Program& program, const Settings& settings) = 0;
+  // Null if the backend has none for this ceiling. May throw as prepare() does.
+  virtual std::unique_ptr<Probe> prepare_probe(Ceiling /*ceiling*/, const Settings& /*settings*/) {
+    return nullptr;
+  }
 };
 
 }  // namespace gpuworth

@@ -12,6 +12,13 @@ enum class Precision { fp32, tf32, fp16, bf16 };
 enum class Mode { resident, round_trip };
 enum class Kind { cpu, gpu };
 enum class Status { ok, unsupported, out_of_memory, wrong, failed, crashed, timed_out, not_run };
+enum class Ceiling {
+  fma,            // fp32 multiply-adds on registers
+  memory,         // a copy within the device's memory, far larger than its caches
+  pinned_copy,    // an upload from pinned host memory
+  pageable_copy,  // an upload from ordinary host memory
+  launch,         // one empty kernel or parallel region, and the wait for it
+};
 
 // Each list is in its enumeration's order.
 constexpr auto names_of(Phase) { return std::to_array<std::string_view>({"forward", "train"}); }
@@ -23,6 +30,9 @@ constexpr auto names_of(Kind) { return std::to_array<std::string_view>({"cpu", "
 constexpr auto names_of(Status) {
   return std::to_array<std::string_view>(
       {"ok", "unsupported", "out_of_memory", "wrong", "failed", "crashed", "timed_out", "not_run"});
+}
+constexpr auto names_of(Ceiling) {
+  return std::to_array<std::string_view>({"fma", "memory", "pinned_copy", "pageable_copy", "launch"});
 }
 
 template <typename Term>

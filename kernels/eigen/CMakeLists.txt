@@ -1,0 +1,19 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
+
+# One module for each instruction set. Linked into one file, their templates would merge into one of them.
+set(flags_baseline "")
+set(flags_avx2 -mavx2 -mfma)
+set(flags_avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+set(instruction_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets avx2 avx512)
+endif()
+
+foreach(set IN LISTS instruction_sets)
+  gpuworth_module(eigen-${set}
+    SOURCES backend.cpp convolution.cpp product.cpp
+    LINK Eigen3::Eigen OpenMP::OpenMP_CXX)
+  target_compile_options(module_eigen-${set} PRIVATE ${flags_${set}} -ffp-contract=fast)
+  target_compile_definitions(module_eigen-${set} PRIVATE
+    EIGEN_DONT_PARALLELIZE GPUWORTH_EIGEN_VERSION="${Eigen3_VERSION}")
+endforeach()

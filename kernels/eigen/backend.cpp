@@ -1,0 +1,169 @@
+// The eigen backend: stores tensors with their channels last, and runs each op as it comes.
+#include "gpuworth/backend.hpp"
+
+#include "kernels/cpu/buffer.hpp"
+#include "kernels/eigen/convolution.hpp"
+#include "kernels/eigen/pooling.hpp"
+#include "kernels/gemm.hpp"
+
+namespace gpuworth::eigen {
+namespace {
+
+// A tensor that is [outer, channels, pixels, inner] outside is [outer, pixels, channels, inner] in here.
+struct Layout {
+  Index outer = 1, channels = 1, pixels = 1, inner = 1;
+
+  // Calls copy(outside index, inside index) for each run of `inner` values.
+  template <typename Copy>
+  void for_each_run(const Copy& copy) const {
+    for (Index i = 0; i < outer; ++i) {
+      for (Index pixel = 0; pixel < pixels; ++pixel) {
+        for (Index channel = 0; channel < channels; ++channel) {
+          copy(((i * channels + channel) * pixels + pixel) * inner,
+               ((i * pixels + pixel) * channels + channel) * inner);
+        }
+      }
+    }
+  }
+};
+
+std::vector<Layout> layouts_of(const Program& program) {
+  std::vector<Layout> layouts;
+  for (const Tensor& tensor : program.tensors) {
+    const auto& shape = tensor.shape;
+    layouts.push_back(shape.size() == 4 ? Layout{shape[0], shape[1], shape[2] * shape[3], 1}
+                                        : Layout{.inner = tensor.elements()});
+  }
+  // A dense layer on images gets its weights' rows in the images' order, so nothing moves in a step.
+  for (const Op& op : program.ops) {
+    const auto* dense = std::get_if<Dense>(&op);
+    if (dense == nullptr || program.tensor(dense->x).shape.size() != 4) continue;
+    const Layout& images = layouts[dense->x];
+    layouts[dense->w] = {1, images.channels, images.pixels, dense->shape.n};
+  }
+  return layouts;
+}
+
+Index scratch_values_of(const Program& program) {
+  Index values = 0;
+  for (const Op& op : program.ops) {
+    if (const auto* conv = std::get_if<Conv>(&op)) values = std::max(values, patch_tile_values(conv->shape));
+    if (const auto* gradient = std::get_if<ConvWeightGradient>(&op)) {
+      values = std::max(values, weight_gradient_values(gradient->shape));
+    }
+  }
+  return values;
+}
+
+class EigenPlan : public Plan {
+ public:
+  EigenPlan(const Program& program, const Settings& settings)
+      : program_(program), threads_(cpu::start_team(settings)), layouts_(layouts_of(program)) {
+    scratch_.values_each = scratch_values_of(program);
+    const Index scratch_bytes = threads_ * scratch_.values_each * Index{sizeof(float)};
+    if (program.bytes() + scratch_bytes > settings.memory_budget_bytes) {
+      throw OutOfMemory(program.bytes() + scratch_bytes);
+    }
+    for (const Tensor& tensor : program.tensors) buffers_.emplace_back(tensor.bytes());
+    scratch_.data = buffers_.emplace_back(scratch_bytes).data();
+    for (const Op& op : program.ops) {
+      if (const auto* pool = std::get_if<MaxPool>(&op)) pooled_[pool->x] = pool->y;
+    }
+  }
+
+  void upload(TensorId tensor, std::span<const float> values) override {
+    const Layout& layout = layouts_[tensor];
+    float* stored = at(tensor);
+    layout.for_each_run([&](Index outside, Index inside) {
+      for (Index i = 0; i < layout.inner; ++i) stored[inside + i] = values[outside + i];
+    });
+  }
+
+  void download(TensorId tensor, std::span<float> values) override {
+    const Layout& layout = layouts_[tensor];
+    const float* stored = at(tensor);
+    layout.for_each_run([&](Index outside, Index inside) {
+      for (Index i = 0; i < layout.inner; ++i) values[outside + i] = stored[inside + i];
+    });
+  }
+
+  void run() override {
+    omp_set_num_threads(threads_);
+    for (const Op& op : program_.ops) std::visit([this](const auto& each) { execute(each); }, op);
+  }
+
+  void wait() override {}
+
+  PlanNotes notes() const override {
+    PlanNotes notes{.threads = threads_};
+    if (scratch_.values_each > 0) notes.choices = {"NHWC, tiled im2col"};
+    return notes;
+  }
+
+ private:
+  float* at(TensorId tensor) const { return tensor == no_tensor ? nullptr : buffers_[tensor].data(); }
+
+  void execute(const Gemm& gemm) const {
+    const float* step_size = at(gemm.step_size);
+    multiply_on_team({gemm.m,
+                      gemm.n,
+                      gemm.k,
+                      {at(gemm.a), gemm.lda(), gemm.a_transposed},
+                      {at(gemm.b), gemm.ldb(), gemm.b_transposed},
+                      at(gemm.c),
+                      gemm.n,
+                      step_size == nullptr ? 1 : *step_size,
+                      step_size != nullptr},
+                     {at(gemm.bias), gemm.relu, at(gemm.mask)});
+  }
+
+  void execute(const Dense& op) const { execute(as_gemm(op)); }
+  void execute(const DenseInputGradient& op) const { execute(as_gemm(op)); }
+  void execute(const DenseWeightGradient& op) const {
+    execute(as_gemm(op));
+    if (op.dbias != no_tensor)
+      cpu::bias_gradient(at(op.dy), op.shape.m, op.shape.n, at(op.dbias), at(op.step_size));
+  }
+
+  void execute(const Conv& op) const {
+    convolve(op.shape, at(op.x), at(op.w), at(op.y), {at(op.bias), op.relu}, scratch_);
+  }
+  void execute(const ConvInputGradient& op) const {
+    convolve_input_gradient(op.shape, at(op.dy), at(op.w), at(op.mask), at(op.dx), scratch_);
+  }
+  void execute(const ConvWeightGradient& op) const {
+    const ConvShape& shape = op.shape;
+    convolve_weight_gradient(shape, at(op.x), at(op.dy), at(op.dw), at(op.step_size), scratch_);
+    if (op.dbias == no_tensor) return;
+    cpu::bias_gradient(at(op.dy), shape.n * shape.p() * shape.q(), shape.k, at(op.dbias), at(op.step_size));
+  }
+
+  void execute(const MaxPool& op) const { max_pool(op.shape, at(op.x), at(op.y)); }
+  void execute(const MaxPoolGradient& op) const {
+    max_pool_gradient(op.shape, at(op.x), at(pooled_.at(op.x)), at(op.dy), at(op.dx));
+  }
+  void execute(const SoftmaxLoss& op) const {
+    cpu::softmax_loss(op, at(op.logits), at(op.labels), at(op.losses), at(op.dlogits));
+  }
+
+  const Program& program_;
+  int threads_;
+  std::vector<Layout> layouts_;
+  std::vector<cpu::Buffer> buffers_;  // the tensors, and then the scratch
+  Scratch scratch_;
+  std::map<TensorId, TensorId> pooled_;
+};
+
+class EigenBackend : public Backend {
+ public:
+  Inventory inventory() override { return {.devices = {Device{}}, .versions = {{"Eigen", eigen_version()}}}; }
+
+  std::unique_ptr<Plan> prepare(const Program& program, const Settings& settings) override {
+    return std::make_unique<EigenPlan>(program, settings);
+  }
+};
+
+}  // namespace
+}  // namespace gpuworth::eigen
+
+gpuworth::Backend* gpuworth_make_backend() { return new gpuworth::eigen::EigenBackend; }

@@ -1,0 +1,33 @@
+// Adds each kind of op to a schedule.
+#pragma once
+
+#include <map>
+
+#include "kernels/onednn/schedule.hpp"
+
+namespace gpuworth::onednn {
+
+void add_op(Schedule& schedule, const Dense& op);
+void add_op(Schedule& schedule, const DenseInputGradient& op);
+void add_op(Schedule& schedule, const DenseWeightGradient& op);
+void add_op(Schedule& schedule, const SoftmaxLoss& op);
+
+void add_op(Schedule& schedule, const Conv& op);
+void add_op(Schedule& schedule, const ConvInputGradient& op);
+void add_op(Schedule& schedule, const ConvWeightGradient& op);
+
+// A pooling's gradient needs what its forward pass remembered.
+class Poolings {
+ public:
+  void add(Schedule& schedule, const MaxPool& op);
+  void add(Schedule& schedule, const MaxPoolGradient& op);
+
+ private:
+  struct Remembered {
+    PoolingForward::primitive_desc description;
+    dnnl::memory choices;
+  };
+  std::map<TensorId, Remembered> by_input_;
+};
+
+}  // namespace gpuworth::onednn

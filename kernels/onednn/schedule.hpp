@@ -1,0 +1,90 @@
+// A plan's memory and the calls of its step.
+//
+// A tensor lives in the layout that its first user asks for, so blocked layouts last from layer to layer. A
+// later user that wants another gets a copy, by a reorder inside the step. Nothing is allocated until the
+// whole size is known.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "kernels/cpu/buffer.hpp"
+#include "kernels/onednn/versions.hpp"
+
+namespace gpuworth::onednn {
+
+using cpu::Index;
+using Layout = dnnl::memory::desc;
+using Arguments = std::unordered_map<int, dnnl::memory>;
+using Call = std::function<void()>;
+
+inline float* data_of(const dnnl::memory& memory) {
+  return memory ? static_cast<float*>(memory.get_data_handle()) : nullptr;
+}
+
+class Schedule {
+ public:
+  explicit Schedule(const Program& program);
+
+  bool is_training() const;
+  const dnnl::engine& engine() const { return engine_; }
+
+  // A matrix has dimensions [rows, columns, 1, 1], so that any layer can follow any other.
+  Layout plain_layout(TensorId tensor) const;
+  Layout any_layout(TensorId tensor) const;
+  // Plain, if the tensor has no home yet.
+  Layout home_layout(TensorId tensor) const;
+
+  // All give an empty memory for no_tensor.
+  dnnl::memory read(TensorId tensor, const Layout& layout);
+  dnnl::memory read_plain(TensorId tensor) {
+    return tensor == no_tensor ? dnnl::memory() : read(tensor, plain_layout(tensor));
+  }
+  // The tensor's only copy from here on. One that has a home already must be written in that layout.
+  dnnl::memory write(TensorId tensor, const Layout& layout);
+  dnnl::memory temporary(const Layout& layout);
+
+  Call call_of(const dnnl::primitive& primitive, const Arguments& arguments);
+  void add(Call call) { calls_.push_back(std::move(call)); }
+  template <typename Primitive>
+  void add(const typename Primitive::primitive_desc& description, const Arguments& arguments) {
+    note(description.impl_info_str());
+    add(call_of(Primitive(description), arguments));
+  }
+  // `memory` itself, or a copy that the step makes here.
+  dnnl::memory converted(const dnnl::memory& memory, const Layout& layout);
+  // Runs once, when the memory is there.
+  void after_allocating(Call call) { preparations_.push_back(std::move(call)); }
+  // Runs after each upload of the tensor.
+  void after_upload(TensorId tensor, Call call) { upload_calls_[tensor].push_back(std::move(call)); }
+  void note(std::string choice) { choices_.insert(std::move(choice)); }
+
+  // Throws OutOfMemory.
+  void allocate(Index budget_bytes);
+  // What is left of the budget, once allocated.
+  Index spare_bytes() const { return spare_bytes_; }
+
+  void upload(TensorId tensor, std::span<const float> values);
+  void download(TensorId tensor, std::span<float> values);
+  void run();
+  void reorder_now(dnnl::memory from, dnnl::memory to);
+  std::vector<std::string> choices() const { return {choices_.begin(), choices_.end()}; }
+
+ private:
+  const Program& program_;
+  dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
+  dnnl::stream stream_{engine_};
+  std::vector<std::vector<dnnl::memory>> copies_;  // of each tensor; the first is its home
+  std::vector<dnnl::memory> memories_;
+  std::vector<cpu::Buffer> buffers_;
+  std::vector<Call> calls_, preparations_;
+  std::vector<std::vector<Call>> upload_calls_;
+  std::set<std::string> choices_;
+  Index spare_bytes_ = 0;
+};
+
+}  // namespace gpuworth::onednn
