@@ -1,11 +1,52 @@
+get_property(skipped_modules GLOBAL PROPERTY GPUWORTH_SKIPPED_MODULES)
+configure_file(build_facts.hpp.in generated/build_facts.hpp @ONLY)
+add_library(gpuworth_build_facts INTERFACE)
+target_include_directories(gpuworth_build_facts INTERFACE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+
 gpuworth_library(gpuworth_text SOURCES text/display.cpp text/parse.cpp LINK fmt::fmt)
 
 gpuworth_library(gpuworth_platform
-  SOURCES platform/child_process.cpp platform/files.cpp platform/shared_library.cpp platform/signals.cpp
+  SOURCES platform/child_process.cpp platform/files.cpp platform/host.cpp platform/shared_library.cpp
+    platform/signals.cpp
   LINK ${CMAKE_DL_LIBS})
 
 gpuworth_library(gpuworth_verify
   SOURCES verify/conformance.cpp verify/reference.cpp verify/seeded_data.cpp verify/verify.cpp
   LINK fmt::fmt)
 
+gpuworth_library(gpuworth_results
+  SOURCES results/json_input.cpp results/json_output.cpp results/labels.cpp results/results_reader.cpp
+    results/results_writer.cpp
+  LINK gpuworth_platform gpuworth_text nlohmann_json::nlohmann_json)
+
+gpuworth_library(gpuworth_worker
+  SOURCES worker/memory_check.cpp worker/modules.cpp worker/open_case.cpp worker/protocol.cpp
+    worker/step_timer.cpp worker/worker.cpp
+  LINK benchmark::benchmark gpuworth_benchmarks gpuworth_build_facts gpuworth_platform gpuworth_verify
+    nlohmann_json::nlohmann_json)
+
+gpuworth_library(gpuworth_analysis SOURCES analysis/analysis.cpp analysis/timing.cpp)
+
+gpuworth_library(gpuworth_sweep
+  SOURCES sweep/hardware.cpp sweep/progress.cpp sweep/rounds.cpp sweep/run_description.cpp sweep/sweep.cpp
+    sweep/targets.cpp sweep/visible_devices.cpp sweep/worker_client.cpp sweep/worker_pool.cpp
+  LINK gpuworth_analysis gpuworth_results gpuworth_worker)
+
+gpuworth_library(gpuworth_report
+  SOURCES report/compose.cpp report/json_report.cpp report/report.cpp report/sentences.cpp report/tables.cpp
+    report/text_renderer.cpp
+  LINK gpuworth_analysis gpuworth_results)
+
 add_subdirectory(doctor)
+
+add_executable(gpuworth
+  cli/command_line.cpp cli/list_command.cpp cli/main.cpp cli/report_command.cpp cli/results_saver.cpp
+  cli/run_command.cpp cli/sweep_options.cpp cli/verify_command.cpp)
+target_link_libraries(gpuworth PRIVATE CLI11::CLI11 gpuworth_doctor gpuworth_report gpuworth_sweep)
+set_target_properties(gpuworth PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+# Nothing in these is timed, and they take three times as long to compile at -O3.
+target_compile_options(gpuworth PRIVATE -O0)
+foreach(target gpuworth_report gpuworth_results gpuworth_sweep gpuworth_worker)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()

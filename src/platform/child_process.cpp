@@ -106,9 +106,19 @@ ChildProcess::~ChildProcess() {
   while (waitpid(pid_, nullptr, WNOHANG) == 0 && stopwatch.seconds() < 5) poll(nullptr, 0, 1);
 }
 
+void ChildProcess::pause() {
+  if (!ending_) kill(pid_, SIGSTOP);
+}
+
 void ChildProcess::send_line(std::string_view line) {
+  if (!ending_) kill(pid_, SIGCONT);
   const std::string bytes = std::string(line) + '\n';
   send(channel_.number(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+}
+
+void ChildProcess::close_channel() {
+  if (!ending_) kill(pid_, SIGCONT);
+  channel_ = Descriptor();
 }
 
 bool ChildProcess::read_available(int timeout_milliseconds) {

@@ -25,8 +25,13 @@ class ChildProcess {
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
 
+  // Freezes the child until the next line is sent.
+  void pause();
+
   // A child that has ended shows at the next read.
   void send_line(std::string_view line);
+  // The child's next read finds the end.
+  void close_channel();
 
   // Nothing if the child ended or the time ran out; ending() tells which. Throws Interrupted.
   std::optional<std::string> read_line(double timeout_seconds);

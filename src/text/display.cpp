@@ -46,10 +46,12 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-std::string in_quotes(std::string_view text) {
-  const std::size_t kept = bytes_in_columns(text, 100);
-  return fmt::format("'{}{}'", printable(text.substr(0, kept)), kept < text.size() ? "..." : "");
+std::string shortened(std::string_view text, std::size_t columns) {
+  std::string safe = printable(text);
+  return columns_of(safe) <= columns ? safe : safe.substr(0, bytes_in_columns(safe, columns - 3)) + "...";
 }
+
+std::string in_quotes(std::string_view text) { return "'" + shortened(text, 100) + "'"; }
 
 std::size_t columns_of(std::string_view text) {
   return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));

@@ -12,6 +12,8 @@ inline constexpr std::size_t line_columns = 100;
 // Text from a device, file or argument, with control characters and broken UTF-8 replaced, so that it
 // cannot drive a terminal.
 std::string printable(std::string_view text);
+// Printable, and ending in "..." if it had more than `columns` characters.
+std::string shortened(std::string_view text, std::size_t columns);
 // Printable, in quotes, and cut short if it is long.
 std::string in_quotes(std::string_view text);
 // Counts a character as one column.

@@ -1,0 +1,96 @@
+// What a results file holds. docs/results-file.md describes each key.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpuworth/terms.hpp"
+
+namespace gpuworth {
+
+// One thing to measure.
+struct Case {
+  std::string workload;
+  Phase phase = Phase::forward;
+  std::int64_t batch = 1;
+  Precision precision = Precision::fp32;
+  Mode mode = Mode::resident;
+  std::string backend;
+  std::string device;  // "cpu", "gpu0"
+  int threads = 0;     // 0 unless the backend runs on the host's own threads
+
+  auto operator<=>(const Case&) const = default;
+};
+
+struct Record {
+  Case key;
+  std::string device_name;
+  Kind kind = Kind::cpu;
+  Status status = Status::not_run;
+  std::string reason;
+  double flops = 0;
+  std::vector<double> seconds;  // one per sample, each per step
+  std::int64_t steps_per_sample = 0;
+  std::optional<double> relative_error;
+  double setup_seconds = 0;
+  double first_step_seconds = 0;
+  double verify_seconds = 0;
+  std::int64_t needed_bytes = 0;
+  std::vector<std::string> choices, caveats;
+};
+
+// The case shows a defect or a broken set-up, and not just a limit.
+inline bool is_fault(Status status) {
+  return status == Status::wrong || status == Status::failed || status == Status::crashed ||
+         status == Status::timed_out;
+}
+
+struct DeviceEntry {
+  std::string id, name;
+  Kind kind = Kind::cpu;
+  bool is_nvidia = false;
+  std::int64_t memory_bytes = 0;
+  bool shares_host_memory = true;
+  double peak_fp32_gflops = 0;
+};
+
+// The most that a device was seen to do.
+struct MeasuredCeiling {
+  Ceiling ceiling = Ceiling::fma;
+  std::string device, backend;
+  int threads = 0;        // as in a Case
+  double per_second = 0;  // FLOPs, bytes or launches
+};
+
+// What the user asked for. An empty list means the default.
+struct SweepSettings {
+  std::vector<std::string> workloads;
+  std::vector<std::int64_t> batches;
+  std::vector<Phase> phases;
+  std::vector<std::string> backends, devices;
+  std::vector<int> threads;
+  std::vector<Precision> precisions;
+  double min_time_seconds = 0.02;
+  std::optional<int> samples;
+  double timeout_seconds = 300;
+  std::optional<std::int64_t> memory_limit_bytes;
+};
+
+using Facts = std::map<std::string, std::string>;
+
+struct Results {
+  std::string started;  // UTC, ISO 8601
+  Facts machine, build, versions, environment;
+  SweepSettings settings;
+  std::vector<DeviceEntry> devices;
+  std::vector<MeasuredCeiling> ceilings;  // any may be missing
+  std::string no_gpu_reason;
+  std::vector<std::string> notices;  // about the run as a whole, for the reader of any report
+  std::vector<Record> records;
+};
+
+}  // namespace gpuworth

@@ -1,0 +1,147 @@
+#include "analysis/analysis.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace gpuworth {
+namespace {
+
+// Boost clocks can pass the data sheet's peak, but not by this much.
+constexpr double believable_share_of_peak = 1.5;
+
+// One GPU at one precision and mode.
+using GpuSide = std::tuple<std::string, Precision, Mode>;
+using FastestByBatch = std::map<std::int64_t, Measured>;
+
+GpuSide side_of(const Record& record) { return {record.key.device, record.key.precision, record.key.mode}; }
+
+void keep_fastest(FastestByBatch& fastest, const Measured& candidate) {
+  Measured& held = fastest.try_emplace(candidate.record->key.batch, candidate).first->second;
+  if (candidate.timing.median < held.timing.median) held = candidate;
+}
+
+bool meets_gpu_at(const Record& record, Precision precision) {
+  return record.kind == Kind::cpu &&
+         (record.key.precision == precision || record.key.precision == Precision::fp32);
+}
+
+void decide(Finding& finding) {
+  bool any_compared = false, any_won = false, all_won = true;
+  for (const Comparison& comparison : finding.comparisons) {
+    if (!comparison.winner) continue;
+    const bool won = comparison.winner == Winner::gpu;
+    any_compared = true;
+    any_won = any_won || won;
+    all_won = all_won && won;
+    finding.from_batch = won ? std::optional(finding.from_batch.value_or(comparison.batch)) : std::nullopt;
+  }
+  if (!any_compared) {
+    finding.verdict = Verdict::inconclusive;
+  } else if (finding.from_batch) {
+    finding.verdict = all_won ? Verdict::always : Verdict::from;
+  } else {
+    finding.verdict = any_won ? Verdict::mixed : Verdict::never;
+  }
+}
+
+std::vector<Comparison> compare(const Study& study, Precision precision, const FastestByBatch& gpu) {
+  FastestByBatch cpu;
+  for (const Measured& each : study.measured) {
+    if (meets_gpu_at(*each.record, precision)) keep_fastest(cpu, each);
+  }
+  std::map<std::int64_t, Comparison> by_batch;
+  for (const auto& [batch, fastest] : cpu) by_batch[batch].cpu = fastest;
+  for (const auto& [batch, fastest] : gpu) by_batch[batch].gpu = fastest;
+  std::vector<Comparison> comparisons;
+  for (auto& [batch, comparison] : by_batch) {
+    comparison.batch = batch;
+    if (comparison.cpu && comparison.gpu) {
+      const Timing &on_cpu = comparison.cpu->timing, &on_gpu = comparison.gpu->timing;
+      comparison.winner = clearly_faster(on_gpu, on_cpu)   ? Winner::gpu
+                          : clearly_faster(on_cpu, on_gpu) ? Winner::cpu
+                                                           : Winner::too_close;
+    }
+    comparisons.push_back(comparison);
+  }
+  return comparisons;
+}
+
+Finding finding_for(const Study& study, const GpuSide& side, const std::string& name,
+                    const FastestByBatch& gpu) {
+  Finding finding{std::get<Precision>(side), std::get<Mode>(side), std::get<std::string>(side), name};
+  finding.comparisons = compare(study, finding.precision, gpu);
+  for (const Record* record : study.unmeasured) {
+    const bool contends =
+        record->kind == Kind::gpu ? side_of(*record) == side : meets_gpu_at(*record, finding.precision);
+    if (contends && is_fault(record->status)) finding.failed.push_back(record);
+  }
+  return finding;
+}
+
+void add_precision_gains(Study& study, const std::map<GpuSide, FastestByBatch>& sides) {
+  for (const auto& [side, reduced] : sides) {
+    const auto& [device, precision, mode] = side;
+    const auto fp32 = sides.find({device, Precision::fp32, Mode::resident});
+    if (precision == Precision::fp32 || mode != Mode::resident || fp32 == sides.end()) continue;
+    const auto largest = std::find_if(reduced.rbegin(), reduced.rend(),
+                                      [&](const auto& entry) { return fp32->second.contains(entry.first); });
+    if (largest != reduced.rend())
+      study.precision_gains.push_back({largest->second, fp32->second.at(largest->first)});
+  }
+}
+
+// `gpu_names` has every GPU of the file, by id.
+void add_findings(Study& study, const std::map<std::string, std::string>& gpu_names) {
+  std::map<GpuSide, FastestByBatch> sides;
+  for (const Measured& each : study.measured) {
+    if (each.record->kind == Kind::gpu) keep_fastest(sides[side_of(*each.record)], each);
+  }
+  for (const Record* record : study.unmeasured) {
+    if (record->kind == Kind::gpu) sides[side_of(*record)];
+  }
+  for (const auto& [device, name] : gpu_names) {
+    const GpuSide first{device, Precision::fp32, Mode::resident};
+    const auto found = sides.lower_bound(first);
+    if (found == sides.end() || std::get<std::string>(found->first) != device) sides[first];
+  }
+  for (const auto& [side, gpu] : sides) {
+    study.findings.push_back(finding_for(study, side, gpu_names.at(std::get<std::string>(side)), gpu));
+    decide(study.findings.back());
+  }
+  if (sides.empty()) study.findings.push_back(finding_for(study, {}, "", {}));
+  add_precision_gains(study, sides);
+}
+
+}  // namespace
+
+std::vector<Study> analyse(const Results& results) {
+  std::map<std::string, double> peaks;
+  for (const DeviceEntry& device : results.devices) {
+    if (device.peak_fp32_gflops > 0) peaks[device.id] = device.peak_fp32_gflops;
+  }
+  std::vector<Study> studies;
+  std::map<std::pair<std::string_view, Phase>, std::size_t> places;
+  std::map<std::string, std::string> gpu_names;
+  for (const Record& record : results.records) {
+    const Case& key = record.key;
+    const auto [place, is_new] = places.try_emplace({key.workload, key.phase}, studies.size());
+    if (is_new) studies.push_back({key.workload, key.phase});
+    Study& study = studies[place->second];
+    if (record.kind == Kind::gpu) gpu_names.try_emplace(key.device, record.device_name);
+    if (record.status != Status::ok) {
+      study.unmeasured.push_back(&record);
+      continue;
+    }
+    const Measured& measured = study.measured.emplace_back(Measured{&record, timing_of(record.seconds)});
+    const auto peak = peaks.find(key.device);
+    if (key.precision == Precision::fp32 && peak != peaks.end() &&
+        measured.gflops() > believable_share_of_peak * peak->second) {
+      study.above_peak.push_back(measured);
+    }
+  }
+  for (Study& study : studies) add_findings(study, gpu_names);
+  return studies;
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,71 @@
+// From records to verdicts. Nothing here touches a file, the clock or the environment.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/timing.hpp"
+#include "gpuworth/results.hpp"
+
+namespace gpuworth {
+
+// An ok record. Like everything below, it points into the results.
+struct Measured {
+  const Record* record = nullptr;
+  Timing timing;
+
+  double gflops() const { return record->flops / timing.median / 1e9; }
+  double samples_per_second() const { return static_cast<double>(record->key.batch) / timing.median; }
+};
+
+enum class Winner { cpu, gpu, too_close };
+enum class Verdict { always, from, mixed, never, inconclusive, no_gpu };
+
+constexpr auto names_of(Winner) { return std::to_array<std::string_view>({"cpu", "gpu", "too_close"}); }
+constexpr auto names_of(Verdict) {
+  return std::to_array<std::string_view>({"always", "from", "mixed", "never", "inconclusive", "no_gpu"});
+}
+
+// The fastest record of each side at one batch.
+struct Comparison {
+  std::int64_t batch = 1;
+  std::optional<Measured> cpu, gpu;
+  std::optional<Winner> winner;  // set if both sides have a record
+
+  double speed_up() const { return cpu->timing.median / gpu->timing.median; }
+};
+
+struct Finding {
+  Precision precision = Precision::fp32;
+  Mode mode = Mode::resident;
+  std::string device, device_name;  // the GPU's; empty if there is none
+  Verdict verdict = Verdict::no_gpu;
+  std::optional<std::int64_t> from_batch;  // for `from` and `always`
+  std::vector<Comparison> comparisons;     // by rising batch
+  std::vector<const Record*> failed;       // contenders of either side that were wrong, crashed or the like
+};
+
+// What a reduced precision buys on one GPU, at the largest batch that it and fp32 both reached.
+struct PrecisionGain {
+  Measured reduced, fp32;
+
+  double gain() const { return fp32.timing.median / reduced.timing.median; }
+};
+
+// Everything about one workload and phase.
+struct Study {
+  std::string workload;
+  Phase phase = Phase::forward;
+  std::vector<Measured> measured;
+  std::vector<const Record*> unmeasured;
+  std::vector<Finding> findings;
+  std::vector<PrecisionGain> precision_gains;
+  std::vector<Measured> above_peak;  // far faster than the device's arithmetic allows
+};
+
+// In the order in which the records first name them.
+std::vector<Study> analyse(const Results& results);
+
+}  // namespace gpuworth

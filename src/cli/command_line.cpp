@@ -1,0 +1,138 @@
+#include "cli/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <sstream>
+
+#include "build_facts.hpp"
+#include "cli/commands.hpp"
+#include "doctor/doctor.hpp"
+#include "gpuworth/errors.hpp"
+#include "platform/files.hpp"
+#include "text/display.hpp"
+#include "text/parse.hpp"
+
+namespace gpuworth {
+namespace {
+
+void add_list(CLI::App& command, const std::string& name, std::vector<std::string>& texts,
+              const std::string& help) {
+  command.add_option(name, texts, help)->type_name("LIST")->allow_extra_args(false);
+}
+
+void add_value(CLI::App& command, const std::string& name, std::optional<std::string>& text,
+               const std::string& type, const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          name, [&text](const std::string& value) { text = value; }, help)
+      ->type_name(type);
+}
+
+void add_selection(CLI::App& command, SweepOptions& options, const std::string& workloads_help) {
+  command.add_option("WORKLOAD", options.workloads, workloads_help)->type_name("");
+  add_list(command, "--batch", options.batch, "1,10,100, or 1..1024, which doubles (the default)");
+  add_list(command, "--phase", options.phase, "forward, train; default: forward, and both for a network");
+  add_list(command, "--backend", options.backend,
+           "eigen, onednn, cublas, cuda, opencl; default: all that work");
+  add_list(command, "--device", options.device, "cpu, gpu, or ids from 'list' such as gpu0; default: all");
+  add_list(command, "--threads", options.threads, "CPU threads; default: 1 and all usable cores");
+  add_list(command, "--precision", options.precision, "fp32 (the default; no TF32), tf32, fp16, bf16");
+  add_value(command, "--timeout", options.timeout, "SECONDS", "for each case; default: 300");
+  add_value(command, "--memory-limit", options.memory_limit, "SIZE",
+            "treat each device as having this much: 2GiB");
+}
+
+void add_run(CLI::App& app, int& status) {
+  const auto options = std::make_shared<RunOptions>();
+  CLI::App& run = *app.add_subcommand("run", "Sweep, print the verdict and save the results (the default)");
+  add_selection(run, options->sweep, "matmul, conv, mlp (the default), or shapes as 'list' shows them");
+  add_value(run, "--min-time", options->sweep.min_time, "SECONDS", "for each sample; default: 0.02");
+  add_value(run, "--samples", options->sweep.samples, "COUNT", "for each case; default: 7, or fewer if slow");
+  add_value(run, "-o,--out", options->out, "FILE", "the results; default: a new dated file");
+  run.add_flag("--resume", options->resume, "complete the run in --out, with its settings");
+  run.callback([options, &status] { status = run_command(*options); });
+}
+
+void add_verify(CLI::App& app, int& status) {
+  const auto options = std::make_shared<SweepOptions>();
+  CLI::App& verify = *app.add_subcommand("verify", "Check every backend and device, without timing");
+  add_selection(verify, *options, "shapes to check; default: the conformance cases");
+  verify.callback([options, &status] { status = verify_command(*options); });
+}
+
+void add_report(CLI::App& app, int& status) {
+  const auto options = std::make_shared<ReportOptions>();
+  CLI::App& report = *app.add_subcommand("report", "Show saved results; needs no GPU");
+  report.add_option("FILE", options->file, "a results file")->required()->type_name("");
+  report.add_option("--format", options->format, "text (the default), json")->type_name("FORMAT");
+  add_value(report, "-o,--out", options->out, "FILE", "default: standard output");
+  report.callback([options, &status] { status = report_command(*options); });
+}
+
+void add_list_command(CLI::App& app, int& status) {
+  CLI::App& list =
+      *app.add_subcommand("list", "Show devices, backends and workloads, and why one is missing");
+  const CLI::Option* json = list.add_flag("--json")->description("print JSON");
+  list.callback([json, &status] { status = list_command(json->count() > 0); });
+}
+
+void add_doctor(CLI::App& app, int& status) {
+  const auto options = std::make_shared<DoctorOptions>();
+  CLI::App& doctor = *app.add_subcommand("doctor", "Say why a GPU is unusable, and how to fix it");
+  doctor.add_flag("--json", options->json, "print JSON");
+  doctor.add_option("--python", options->python, "also ask this Python's PyTorch and TensorFlow")
+      ->type_name("PATH");
+  doctor.add_option("--save-facts", options->save_facts, "write what a bug report needs")->type_name("FILE");
+  doctor.add_option("--facts", options->facts, "diagnose saved facts, not this machine")->type_name("FILE");
+  doctor.callback([options, &status] { status = run_doctor(*options); });
+}
+
+// CLI11 would refuse an unknown command or option too, but without naming the nearest.
+void check_names(CLI::App& app, const std::vector<std::string>& arguments) {
+  const std::vector<CLI::App*> commands = app.get_subcommands({});
+  std::vector<std::string> names(commands.size());
+  std::ranges::transform(commands, names.begin(), [](const CLI::App* each) { return each->get_name(); });
+  const CLI::App& command = *commands[parse_name(arguments.front(), "command", names)];
+  names.clear();
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  for (const std::string& argument : arguments) {
+    if (argument == "--") break;
+    if (!argument.starts_with("--")) continue;
+    parse_name(argument.substr(0, argument.find('=')), "option", names);
+    if (argument.ends_with('=')) throw BadInput(in_quotes(argument) + " needs a value");
+  }
+}
+
+}  // namespace
+
+int run_command_line(std::vector<std::string> arguments) {
+  CLI::App app("Is this GPU worth it for my model, and from which batch size?", "gpuworth");
+  app.set_version_flag("--version", "gpuworth " GPUWORTH_VERSION);
+  app.require_subcommand(0, 1);
+  int status = exit_done;
+  for (const auto add : {add_run, add_verify, add_report, add_list_command, add_doctor}) add(app, status);
+  app.footer("'gpuworth COMMAND --help' shows a command's options.");
+
+  const std::string first = arguments.empty() ? "-" : arguments.front();
+  if (first != "--help" && first != "-h" && first != "--version") {
+    const bool names_workload = first.find(':') != std::string::npos || first == "matmul" ||
+                                first == "conv" || first == "mlp" || first == "cnn";
+    if (first.starts_with('-') || names_workload) arguments.insert(arguments.begin(), "run");
+    check_names(app, arguments);
+  }
+  try {
+    std::ranges::reverse(arguments);  // CLI11 takes them from the back
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text, text);
+    write_stdout(text.str());
+  } catch (const CLI::ParseError& error) {
+    throw BadInput(error.what());
+  }
+  return status;
+}
+
+}  // namespace gpuworth

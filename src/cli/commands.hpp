@@ -1,0 +1,31 @@
+// The commands. Each returns its exit status, and throws BadInput for status 2 or any other error for 1.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/sweep_options.hpp"
+
+namespace gpuworth {
+
+inline constexpr int exit_done = 0, exit_fault = 1, exit_bad_input = 2, exit_interrupted = 130;
+
+struct RunOptions {
+  SweepOptions sweep;
+  std::optional<std::string> out;
+  bool resume = false;
+};
+int run_command(const RunOptions& options);
+
+int verify_command(const SweepOptions& options);
+
+int list_command(bool as_json);
+
+struct ReportOptions {
+  std::string file;
+  std::string format = "text";
+  std::optional<std::string> out;
+};
+int report_command(const ReportOptions& options);
+
+}  // namespace gpuworth

@@ -1,0 +1,108 @@
+// gpuworth list: devices, backends and workloads, and why a backend is missing.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "benchmarks/workload.hpp"
+#include "cli/commands.hpp"
+#include "doctor/doctor.hpp"
+#include "platform/files.hpp"
+#include "platform/host.hpp"
+#include "results/json_output.hpp"
+#include "sweep/targets.hpp"
+#include "text/display.hpp"
+
+namespace gpuworth {
+namespace {
+
+// For each route whose `key` member is `value`, its `wanted` member.
+std::vector<std::string> through_routes(const Hardware& hardware, std::string Route::*key,
+                                        const std::string& value, std::string Route::*wanted) {
+  std::vector<std::string> found;
+  for (const Route& route : hardware.routes) {
+    if (route.*key == value) found.push_back(route.*wanted);
+  }
+  return found;
+}
+
+std::vector<std::string> backends_on(const Hardware& hardware, const DeviceEntry& device) {
+  return through_routes(hardware, &Route::device_id, device.id, &Route::backend);
+}
+
+std::vector<std::string> devices_of(const Hardware& hardware, const BackendState& state) {
+  return through_routes(hardware, &Route::backend, state.module.backend, &Route::device_id);
+}
+
+std::string list_as_json(const Hardware& hardware, const std::string& no_gpu_reason) {
+  JsonOutput json = {{"devices", JsonOutput::array()},
+                     {"backends", JsonOutput::array()},
+                     {"workloads", JsonOutput::array()}};
+  for (const DeviceEntry& device : hardware.devices) {
+    json["devices"].push_back({{"id", device.id},
+                               {"name", device.name},
+                               {"kind", name_of(device.kind)},
+                               {"memory_bytes", device.memory_bytes},
+                               {"backends", backends_on(hardware, device)}});
+  }
+  for (const BackendState& state : hardware.backends) {
+    const std::vector<std::string> devices = devices_of(hardware, state);
+    json["backends"].push_back({{"name", state.module.backend},
+                                {"available", !devices.empty()},
+                                {"devices", devices},
+                                {"problems", state.inventory.problems},
+                                {"module", state.module.file_name},
+                                {"versions", state.inventory.versions},
+                                {"libraries", state.inventory.libraries}});
+  }
+  for (const WorkloadFamily& family : workload_families()) {
+    json["workloads"].push_back({{"name", family.name},
+                                 {"default", fmt::format("{}:{}", family.name, family.default_shape)},
+                                 {"meaning", family.meaning}});
+  }
+  json["usable_cores"] = usable_cores();
+  if (!no_gpu_reason.empty()) json["no_gpu_reason"] = no_gpu_reason;
+  return json_text(json);
+}
+
+std::string list_as_text(const Hardware& hardware, const std::string& no_gpu_reason) {
+  const auto entry = [](std::string_view name, const std::string& text) {
+    return wrapped(fmt::format("  {:<8} {}", name, text), 11);
+  };
+  std::string text = "Devices\n";
+  for (const DeviceEntry& device : hardware.devices) {
+    const std::string cores = device.id == "cpu" ? count_of(usable_cores(), "usable core") + ", " : "";
+    text +=
+        entry(device.id, fmt::format("{}, {}{}: {}", device.name, cores, format_bytes(device.memory_bytes),
+                                     fmt::join(backends_on(hardware, device), ", ")));
+  }
+  if (!no_gpu_reason.empty()) text += entry("gpu", no_gpu_reason);
+
+  text += "\nBackends\n";
+  for (const BackendState& state : hardware.backends) {
+    const std::vector<std::string> devices = devices_of(hardware, state);
+    std::string summary = devices.empty() ? "not available" : fmt::format("on {}", fmt::join(devices, ", "));
+    for (const auto& [name, version] : state.inventory.versions)
+      summary += fmt::format("; {} {}", name, version);
+    text += entry(state.module.backend, summary);
+    for (const std::string& problem : state.inventory.problems) text += entry("", problem);
+    for (const std::string& library : state.inventory.libraries)
+      text += "           loaded " + printable(library) + "\n";
+  }
+
+  text += "\nWorkloads, with their default shapes\n";
+  for (const WorkloadFamily& family : workload_families()) {
+    text += entry(family.name, fmt::format("{}:{}", family.name, family.default_shape));
+    text += entry("", std::string(family.meaning));
+  }
+  return text;
+}
+
+}  // namespace
+
+int list_command(bool as_json) {
+  const Hardware hardware = select_targets({}).hardware;
+  const std::string no_gpu_reason = hardware.has_gpu() ? "" : explain_missing_gpu(hardware.gpu_problems());
+  write_stdout(as_json ? list_as_json(hardware, no_gpu_reason) : list_as_text(hardware, no_gpu_reason));
+  return exit_done;
+}
+
+}  // namespace gpuworth

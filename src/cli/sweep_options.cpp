@@ -1,0 +1,97 @@
+#include "cli/sweep_options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "benchmarks/workload.hpp"
+#include "gpuworth/errors.hpp"
+#include "results/results_file.hpp"
+#include "text/display.hpp"
+#include "text/parse.hpp"
+#include "worker/modules.hpp"
+
+namespace gpuworth {
+namespace {
+
+// If the option was given, replaces `list`, without repeats. `parse` gives the values of one item.
+template <typename Value, typename Parse>
+void set_list(std::vector<Value>& list, const std::vector<std::string>& texts, std::string_view option,
+              const Parse& parse) {
+  if (!texts.empty()) list.clear();
+  for (const std::string& text : texts) {
+    for (const std::string& item : split(text, ',')) {
+      if (trim(item).empty())
+        throw BadInput(fmt::format("{} has an empty item in {}", option, in_quotes(text)));
+      for (const Value& value : std::vector<Value>{parse(trim(item))}) {
+        if (std::ranges::count(list, value) == 0) list.push_back(value);
+      }
+      if (list.size() > most_list_items) {
+        throw BadInput(fmt::format("{} has more than the limit of {} values", option, most_list_items));
+      }
+    }
+  }
+}
+
+// "100", or "1..1000": doubling from the first, and then the last.
+std::vector<std::int64_t> parse_batches(std::string_view item) {
+  const std::size_t dots = item.find("..");
+  const std::int64_t first = parse_integer(item.substr(0, dots), "--batch", 1, largest_size);
+  if (dots == std::string_view::npos) return {first};
+  const std::int64_t last =
+      parse_integer(item.substr(dots + 2), "the end of --batch " + in_quotes(item), first, largest_size);
+  std::vector<std::int64_t> batches;
+  for (std::int64_t batch = first; batch < last; batch *= 2) batches.push_back(batch);
+  batches.push_back(last);
+  return batches;
+}
+
+std::string parse_backend(std::string_view item) {
+  std::vector<std::string> names;
+  for (const Module& module : find_modules()) names.push_back(module.backend);
+  return names[parse_name(item, "backend", names)];
+}
+
+// Whether the device exists is known only once the backends have been asked.
+std::string parse_device(std::string_view item) {
+  const bool has_kind = item.starts_with("cpu") || item.starts_with("gpu");
+  if (!has_kind || item.find_first_not_of("0123456789", 3) != std::string_view::npos) {
+    throw BadInput(unknown_name_message(item, "device", {"cpu", "gpu", "gpu0"}) +
+                   " or another id from 'gpuworth list'");
+  }
+  return std::string(item);
+}
+
+}  // namespace
+
+SweepSettings with_options(SweepSettings settings, const SweepOptions& options) {
+  if (options.workloads.size() > most_list_items) {
+    throw BadInput(fmt::format("there are more than the limit of {} workloads", most_list_items));
+  }
+  if (!options.workloads.empty()) settings.workloads = options.workloads;
+  set_list(settings.batches, options.batch, "--batch", parse_batches);
+  std::ranges::sort(settings.batches);
+  set_list(settings.phases, options.phase, "--phase",
+           [](auto item) { return parse_term<Phase>(item, "phase"); });
+  set_list(settings.precisions, options.precision, "--precision",
+           [](auto item) { return parse_term<Precision>(item, "precision"); });
+  set_list(settings.backends, options.backend, "--backend", parse_backend);
+  set_list(settings.devices, options.device, "--device", parse_device);
+  set_list(settings.threads, options.threads, "--threads",
+           [](auto item) { return static_cast<int>(parse_integer(item, "--threads", 1, most_threads)); });
+  const auto set_seconds = [](double& seconds, const std::optional<std::string>& text,
+                              std::string_view option) {
+    if (text) seconds = parse_number(*text, option, least_setting_seconds, most_setting_seconds);
+  };
+  set_seconds(settings.min_time_seconds, options.min_time, "--min-time");
+  set_seconds(settings.timeout_seconds, options.timeout, "--timeout");
+  if (options.samples) {
+    settings.samples =
+        static_cast<int>(parse_integer(*options.samples, "--samples", 1, most_samples_per_case));
+  }
+  if (options.memory_limit)
+    settings.memory_limit_bytes = parse_bytes(*options.memory_limit, "--memory-limit");
+  return settings;
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,24 @@
+// The options that choose what to run, from text to settings. CLI11 only collects the text: its own
+// conversions take "-1" for a huge size, "010" for 8 and "nan" for a number in range.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpuworth/results.hpp"
+
+namespace gpuworth {
+
+inline constexpr std::size_t most_list_items = 256;
+
+// A list option may be given several times.
+struct SweepOptions {
+  std::vector<std::string> workloads, batch, phase, backend, device, threads, precision;
+  std::optional<std::string> min_time, samples, timeout, memory_limit;
+};
+
+// Changes what the options name and leaves the rest. Throws BadInput.
+SweepSettings with_options(SweepSettings settings, const SweepOptions& options);
+
+}  // namespace gpuworth

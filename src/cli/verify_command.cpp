@@ -1,0 +1,132 @@
+// gpuworth verify: the conformance cases, or the given workloads, on every target and without timing.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "benchmarks/workload.hpp"
+#include "cli/commands.hpp"
+#include "doctor/doctor.hpp"
+#include "platform/files.hpp"
+#include "platform/terminal.hpp"
+#include "report/document.hpp"
+#include "results/labels.hpp"
+#include "sweep/progress.hpp"
+#include "sweep/worker_pool.hpp"
+#include "text/display.hpp"
+#include "verify/conformance.hpp"
+
+namespace gpuworth {
+namespace {
+
+// Beyond this, comparing every value in fp64 takes too long.
+constexpr double most_flops_compared_in_full = 2e8;
+
+std::vector<Shape> shapes_to_verify(const SweepSettings& settings) {
+  if (!settings.workloads.empty() || !settings.batches.empty()) return shapes_of(settings);
+  std::vector<Shape> shapes;
+  for (const ConformanceCase& each : conformance_cases()) {
+    const Workload workload = parse_workload(each.workload);
+    for (const Phase phase : settings.phases.empty() ? std::vector{each.phase} : settings.phases) {
+      shapes.push_back(
+          {workload.name, phase, each.batch, count_flops(build_program(workload, phase, each.batch))});
+    }
+  }
+  return shapes;
+}
+
+struct Tally {
+  std::string target;
+  int passed = 0, failed = 0, skipped = 0;
+  double worst_error = 0;
+};
+
+class VerifyReport {
+ public:
+  void add(const Record& record) {
+    const std::string target = target_label(record);
+    auto tally = std::ranges::find(tallies_, target, &Tally::target);
+    if (tally == tallies_.end()) tally = tallies_.insert(tally, {target});
+    if (record.status == Status::ok) {
+      ++tally->passed;
+      tally->worst_error = std::max(tally->worst_error, record.relative_error.value_or(0));
+    } else if (is_fault(record.status)) {
+      ++tally->failed;
+      failures_.lines.push_back(
+          {fmt::format("{}, batch {}: {} {}: {}", workload_label(record.key.workload, record.key.phase),
+                       record.key.batch, target, status_label(record.status), record.reason),
+           Tone::bad});
+    } else {
+      ++tally->skipped;
+      skips_.insert(fmt::format("Skipped on {}: {}: {}", target, status_label(record.status), record.reason));
+    }
+  }
+
+  bool has_failures() const { return !failures_.lines.empty(); }
+
+  Document document() const {
+    Table table{"", {{"backend", true}, {"passed"}, {"failed"}, {"skipped"}, {"worst error"}}};
+    Tally total;
+    for (const Tally& each : tallies_) {
+      table.rows.push_back({{each.target},
+                            {std::to_string(each.passed)},
+                            {std::to_string(each.failed), each.failed > 0 ? Tone::bad : Tone::plain},
+                            {std::to_string(each.skipped)},
+                            {each.passed > 0 ? fmt::format("{:.1e}", each.worst_error) : "-"}});
+      total.passed += each.passed;
+      total.failed += each.failed;
+      total.skipped += each.skipped;
+    }
+    Paragraph skips;
+    for (const std::string& line : skips_) skips.lines.push_back({line, Tone::aside});
+    const std::string summary =
+        fmt::format("{} passed, {} failed, {} skipped", total.passed, total.failed, total.skipped);
+    return {failures_, skips, table, Paragraph{{{summary, has_failures() ? Tone::bad : Tone::good}}}};
+  }
+
+ private:
+  std::vector<Tally> tallies_;
+  Paragraph failures_;
+  std::set<std::string> skips_;
+};
+
+void verify_targets(const std::vector<Shape>& shapes, const std::vector<Target>& targets,
+                    const SweepSettings& settings, VerifyReport& report) {
+  Progress progress(targets.size(), static_cast<double>(targets.size()));
+  for (const Target& target : targets) {
+    progress.start_step(target_label(blank_records(target, "", Phase::forward, 1, {}).front()), 1);
+    WorkerPool pool({target}, settings, [&](bool is_compiling) { progress.tick(is_compiling); });
+    for (const Shape& shape : shapes) {
+      progress.set_detail(shape.workload);
+      for (Record& record :
+           blank_records(target, shape.workload, shape.phase, shape.batch, settings.precisions)) {
+        TimeAllowance allowance(settings.timeout_seconds);
+        pool.open(record,
+                  shape.flops <= most_flops_compared_in_full ? Coverage::every_value : Coverage::sampled,
+                  allowance);
+        pool.close_cases();
+        report.add(record);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+int verify_command(const SweepOptions& options) {
+  const SweepSettings settings = with_options({}, options);
+  const std::vector<Shape> shapes = shapes_to_verify(settings);
+  const Selection selection = select_targets(settings);
+  for (const std::string& message : selection.missing) tell("gpuworth: " + message);
+  if (wants_gpu(settings) && !selection.hardware.has_gpu())
+    tell(explain_missing_gpu(selection.hardware.gpu_problems()));
+  if (selection.targets.empty()) return exit_fault;
+
+  VerifyReport report;
+  verify_targets(shapes, selection.targets, settings, report);
+  write_stdout(render_text(report.document(), wants_colour(Stream::out)));
+  return report.has_failures() || !selection.missing.empty() ? exit_fault : exit_done;
+}
+
+}  // namespace gpuworth

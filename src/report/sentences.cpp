@@ -1,0 +1,174 @@
+#include "report/sentences.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "results/labels.hpp"
+#include "text/display.hpp"
+
+namespace gpuworth {
+namespace {
+
+using Batches = std::set<std::int64_t>;
+
+std::string batch_list(const Batches& batches) {
+  if (batches.size() <= 6) return fmt::format("batch {}", fmt::join(batches, ", "));
+  return fmt::format("{} batches from {} to {}", batches.size(), *batches.begin(), *batches.rbegin());
+}
+
+// Batches that follow each other in the sweep and share a label are joined: "x at batch 1 to 4, 64".
+std::string labelled_ranges(const std::vector<std::pair<std::int64_t, std::string>>& labels) {
+  std::vector<std::string> order;
+  std::map<std::string, std::vector<std::string>> ranges;
+  for (std::size_t first = 0, last = 0; first < labels.size(); first = ++last) {
+    const auto& [batch, label] = labels[first];
+    while (last + 1 < labels.size() && labels[last + 1].second == label) ++last;
+    if (!ranges.contains(label)) order.push_back(label);
+    ranges[label].push_back(last == first ? std::to_string(batch)
+                                          : fmt::format("{}-{}", batch, labels[last].first));
+  }
+  if (order.size() == 1) return order.front();
+  for (std::string& label : order)
+    label = fmt::format("{} at batch {}", label, fmt::join(ranges[label], ", "));
+  return fmt::format("{}", fmt::join(order, "; "));
+}
+
+std::string winning_sentence(const Finding& finding, const std::vector<Comparison>& compared,
+                             std::string_view when) {
+  double best = 0;
+  Batches wins;
+  for (const Comparison& each : compared) {
+    if (each.winner != Winner::gpu || each.batch < finding.from_batch.value_or(0)) continue;
+    best = std::max(best, each.speed_up());
+    wins.insert(each.batch);
+  }
+  const std::string gain =
+      fmt::format("{}{} the best CPU backend", wins.size() > 1 ? "up to " : "", format_ratio(best));
+  if (finding.verdict == Verdict::mixed) {
+    return fmt::format("The GPU is worth it only at {}, {}: {}. It does not win at the largest, {}.",
+                       batch_list(wins), when, gain, compared.back().batch);
+  }
+  const std::string where =
+      finding.verdict == Verdict::from ? fmt::format("from batch {}", *finding.from_batch)
+      : wins.size() == 1               ? fmt::format("at batch {}, the only one compared", *wins.begin())
+                         : fmt::format("at every batch from {} to {}", *wins.begin(), *wins.rbegin());
+  return fmt::format("The GPU is worth it {}, {}: {}.", where, when, gain);
+}
+
+}  // namespace
+
+std::string verdict_sentence(const Finding& finding) {
+  const std::string_view when =
+      finding.mode == Mode::round_trip ? "copies included" : "with the data already on it";
+  std::vector<Comparison> compared = finding.comparisons;
+  std::erase_if(compared, [](const Comparison& each) { return !each.winner; });
+  if (finding.verdict == Verdict::no_gpu) return "No GPU was measured, so there is no verdict.";
+  if (finding.verdict == Verdict::inconclusive) {
+    return fmt::format("No verdict on the GPU, {}: no batch has a result from both it and the CPU.", when);
+  }
+  std::string sentence;
+  if (finding.verdict == Verdict::never) {
+    const Comparison& best = *std::ranges::max_element(compared, {}, &Comparison::speed_up);
+    sentence = fmt::format("The GPU is not worth it {} batch {}, {}: at best {} the best CPU backend{}.",
+                           compared.size() > 1 ? "up to" : "at", compared.back().batch, when,
+                           format_ratio(best.speed_up()),
+                           best.winner == Winner::too_close ? ", which is too close to call" : "");
+  } else {
+    sentence = winning_sentence(finding, compared, when);
+  }
+  if (!finding.comparisons.back().gpu) {
+    sentence += fmt::format(" It has no result at batch {}.", finding.comparisons.back().batch);
+  }
+  return sentence;
+}
+
+std::string side_sentence(const Finding& finding, Kind side) {
+  std::vector<std::pair<std::int64_t, std::string>> labels;
+  std::string name;
+  for (const Comparison& comparison : finding.comparisons) {
+    const std::optional<Measured>& fastest = side == Kind::cpu ? comparison.cpu : comparison.gpu;
+    if (!fastest) continue;
+    const Case& key = fastest->record->key;
+    std::string label = side == Kind::cpu ? backend_label(key) : key.backend;
+    if (finding.precision != Precision::fp32) label += fmt::format(", {}", name_of(key.precision));
+    labels.emplace_back(comparison.batch, label);
+    name = fastest->record->device_name;
+  }
+  if (labels.empty()) return "";
+  return fmt::format("{}: {} ({})", side == Kind::cpu ? "CPU" : "GPU", name, labelled_ranges(labels));
+}
+
+std::string failures_sentence(const Finding& finding) {
+  std::set<std::string> names;
+  for (const Record* record : finding.failed) {
+    names.insert(fmt::format("{} ({})", record->key.backend, status_label(record->status)));
+  }
+  return names.empty() ? "" : fmt::format("Left out at some batches: {}.", fmt::join(names, ", "));
+}
+
+std::vector<std::string> unmeasured_sentences(const Study& study) {
+  struct Group {
+    Batches batches;
+    const Record* first = nullptr;
+  };
+  // Reasons that give a size or an error differ at each batch, so the first stands for the rest.
+  std::map<std::tuple<std::string, Status, std::string>, Group> groups;
+  Batches not_run;
+  for (const Record* record : study.unmeasured) {
+    if (record->status == Status::not_run) {
+      not_run.insert(record->key.batch);
+      continue;
+    }
+    const bool varies = record->status == Status::out_of_memory || record->status == Status::wrong;
+    const bool serves_as_fp32 = record->kind == Kind::cpu && record->key.precision != Precision::fp32 &&
+                                study.findings.front().verdict != Verdict::no_gpu;
+    if (record->status == Status::unsupported && serves_as_fp32) continue;
+    Group& group = groups[{target_label(*record), record->status, varies ? "" : record->reason}];
+    if (group.first == nullptr) group.first = record;
+    group.batches.insert(record->key.batch);
+  }
+  std::vector<std::string> lines;
+  for (const auto& [key, group] : groups) {
+    const auto& [target, status, reason] = key;
+    const bool is_example = reason.empty() && group.batches.size() > 1;
+    lines.push_back(fmt::format("{}, {}: {}: {}{}", target, batch_list(group.batches), status_label(status),
+                                is_example ? fmt::format("at batch {}, ", group.first->key.batch) : "",
+                                group.first->reason));
+  }
+  if (!not_run.empty()) lines.push_back(fmt::format("Not run: {}.", batch_list(not_run)));
+  return lines;
+}
+
+std::vector<std::string> caveat_sentences(const Study& study, const Results& results) {
+  std::set<std::string> lines;
+  std::map<std::string, bool> only_opencl;
+  for (const Measured& each : study.measured) {
+    const Record& record = *each.record;
+    for (const std::string& caveat : record.caveats) {
+      lines.insert(fmt::format("{} on {}: {}", record.key.backend, record.key.device, caveat));
+    }
+    only_opencl.try_emplace(record.key.device, true).first->second &= record.key.backend == "opencl";
+  }
+  for (const DeviceEntry& device : results.devices) {
+    if (device.is_nvidia && only_opencl[device.id]) {
+      lines.insert(
+          fmt::format("{} is an NVIDIA card measured through OpenCL alone: CUDA may do better.", device.id));
+    }
+  }
+  std::map<std::string, Batches> above_peak;
+  for (const Measured& each : study.above_peak)
+    above_peak[target_label(*each.record)].insert(each.record->key.batch);
+  for (const auto& [target, batches] : above_peak) {
+    lines.insert(fmt::format(
+        "{} is far above the device's fp32 peak at {} of {}. A fast convolution algorithm can be; otherwise "
+        "distrust the figure.",
+        target, batch_list(batches), workload_label(study.workload, study.phase)));
+  }
+  return {lines.begin(), lines.end()};
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,15 @@
+// How the parts of a record are named to a person, in progress lines and reports alike.
+#pragma once
+
+#include <string>
+
+#include "gpuworth/results.hpp"
+
+namespace gpuworth {
+
+std::string workload_label(const std::string& workload, Phase phase);  // "mlp:784-10, training"
+std::string backend_label(const Case& key);                            // "onednn, 2 threads"
+std::string target_label(const Record& record);  // "cublas on gpu0 (fp16, with copies)", "eigen (1 thread)"
+std::string status_label(Status status);         // "does not fit"
+
+}  // namespace gpuworth

@@ -1,0 +1,140 @@
+#include "sweep/hardware.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "platform/environment.hpp"
+#include "platform/host.hpp"
+#include "sweep/visible_devices.hpp"
+#include "sweep/worker_client.hpp"
+
+namespace gpuworth {
+namespace {
+
+bool is_cuda_backend(const std::string& name) { return name == "cublas" || name == "cuda"; }
+
+// The instances of a partitioned card share its PCI id, but one backend never gets the same id twice.
+bool is_same_card(const Device& one, const Device& other) {
+  if (one.kind != other.kind) return false;
+  if (!one.uuid.empty() && one.uuid == other.uuid) return true;
+  return !one.pci_id.empty() && one.pci_id == other.pci_id;
+}
+
+// CUDA's driver applies CUDA_VISIBLE_DEVICES itself. Another API's may not.
+std::vector<bool> hidden_devices(const BackendState& state, const std::vector<Device>& cuda_devices,
+                                 const HostFacts& host) {
+  const std::vector<Device>& devices = state.inventory.devices;
+  std::vector<bool> hidden(devices.size());
+  if (!host.cuda_visible_devices || is_cuda_backend(state.module.backend)) return hidden;
+  std::vector<std::size_t> cards;
+  std::vector<std::string> uuids;
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    if (!devices[i].is_nvidia || devices[i].kind != Kind::gpu) continue;
+    cards.push_back(i);
+    uuids.push_back(devices[i].uuid);
+  }
+  const bool is_filtered_already = static_cast<int>(cards.size()) < host.nvidia_cards;
+  const std::vector<std::size_t> visible = visible_cards(*host.cuda_visible_devices, uuids);
+  for (std::size_t card = 0; card < cards.size(); ++card) {
+    const Device& device = devices[cards[card]];
+    if (!cuda_devices.empty() && !(device.uuid.empty() && device.pci_id.empty())) {
+      hidden[cards[card]] =
+          std::ranges::none_of(cuda_devices, [&](const Device& seen) { return is_same_card(device, seen); });
+    } else if (!is_filtered_already || names_no_card(*host.cuda_visible_devices)) {
+      hidden[cards[card]] = std::ranges::count(visible, card) == 0;
+    }
+  }
+  return hidden;
+}
+
+// The id that `device` already has through another backend, or a new one.
+std::string device_id(Hardware& hardware, const std::string& backend, const Device& device) {
+  const auto is_taken = [&](const std::string& id) {
+    return std::ranges::any_of(hardware.routes, [&](const Route& route) {
+      return route.backend == backend && route.device_id == id;
+    });
+  };
+  if (device.kind == Kind::cpu && !is_taken("cpu")) return "cpu";
+  for (const Route& route : hardware.routes) {
+    if (is_same_card(route.device, device) && !is_taken(route.device_id)) return route.device_id;
+  }
+  std::string id = fmt::format("{}{}", name_of(device.kind),
+                               std::ranges::count(hardware.devices, device.kind, &DeviceEntry::kind));
+  hardware.devices.push_back({id, device.name, device.kind, device.is_nvidia, device.memory_bytes,
+                              device.shares_host_memory, device.peak_fp32_gflops});
+  return id;
+}
+
+}  // namespace
+
+bool is_host_backend(const std::string& name) { return name == "eigen" || name == "onednn"; }
+
+bool Hardware::has_gpu() const { return std::ranges::count(devices, Kind::gpu, &DeviceEntry::kind) > 0; }
+
+std::map<std::string, std::string> Hardware::gpu_problems() const {
+  std::map<std::string, std::string> problems;
+  for (const BackendState& state : backends) {
+    if (is_host_backend(state.module.backend) || state.inventory.problems.empty()) continue;
+    problems[state.module.backend] = fmt::format("{}", fmt::join(state.inventory.problems, "; "));
+  }
+  return problems;
+}
+
+std::vector<BackendState> probe_backends(const std::function<bool(const std::string&)>& is_wanted,
+                                         double timeout_seconds) {
+  std::vector<BackendState> backends;
+  std::map<std::string, WorkerClient> workers;
+  for (const Module& module : find_modules()) {
+    if (!is_wanted(module.backend)) continue;
+    backends.push_back({module, {}});
+    if (module.file_name.empty()) {
+      backends.back().inventory.problems = {module.absence};
+    } else {
+      workers.try_emplace(module.backend, module.file_name).first->second.send({});
+    }
+  }
+  for (BackendState& state : backends) {
+    if (state.module.file_name.empty()) continue;
+    TimeAllowance allowance(timeout_seconds);
+    const Reply reply = workers.at(state.module.backend).receive(allowance);
+    state.inventory = reply.inventory;
+    if (reply.status != Status::ok) state.inventory.problems = {"it did not start: " + reply.reason};
+  }
+  return backends;
+}
+
+HostFacts host_facts() {
+  return {processor_name(), total_host_bytes(), environment_variable("CUDA_VISIBLE_DEVICES"),
+          nvidia_card_count()};
+}
+
+Hardware identify_devices(std::vector<BackendState> backends, const HostFacts& host) {
+  Hardware hardware;
+  hardware.devices.push_back({.id = "cpu", .name = host.processor_name, .memory_bytes = host.memory_bytes});
+  std::vector<Device> cuda_devices;
+  for (BackendState& state : backends) {
+    const std::string& backend = state.module.backend;
+    const std::vector<bool> hidden = hidden_devices(state, cuda_devices, host);
+    for (std::size_t i = 0; i < hidden.size(); ++i) {
+      Device device = state.inventory.devices[i];
+      if (is_cuda_backend(backend)) cuda_devices.push_back(device);
+      if (hidden[i]) {
+        state.inventory.problems.push_back(device.name + " is hidden by CUDA_VISIBLE_DEVICES");
+      } else if (!device.unusable_reason.empty()) {
+        state.inventory.problems.push_back(device.name + " cannot be used: " + device.unusable_reason);
+      } else {
+        const bool uses_host_threads = device.name.empty();
+        if (uses_host_threads) device.name = host.processor_name;
+        const std::string id = device_id(hardware, backend, device);
+        hardware.routes.push_back(
+            {backend, state.module.file_name, static_cast<int>(i), id, device, uses_host_threads});
+      }
+    }
+  }
+  hardware.backends = std::move(backends);
+  return hardware;
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,91 @@
+#include "sweep/progress.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "platform/descriptor.hpp"
+#include "platform/terminal.hpp"
+#include "text/display.hpp"
+
+namespace gpuworth {
+namespace {
+
+constexpr std::size_t bar_columns = 16;
+constexpr double redraw_seconds = 0.1;
+
+std::string minutes_and_seconds(double seconds) {
+  const auto whole = static_cast<std::int64_t>(seconds + 0.5);
+  return fmt::format("{}:{:02}", whole / 60, whole % 60);
+}
+
+}  // namespace
+
+void tell(const std::string& message) {
+  // Only a terminal's lines are wrapped: in a log, a message is one line to search for.
+  write_all(STDERR_FILENO, is_terminal(Stream::error) ? wrapped(message, 2) : printable(message) + "\n");
+}
+
+Progress::Progress(std::size_t steps, double total_work)
+    : is_bar_(is_terminal(Stream::error)), steps_(steps), total_work_(total_work) {}
+
+Progress::~Progress() { erase(); }
+
+void Progress::start_step(const std::string& label, double work) {
+  ++step_;
+  done_work_ += step_work_;
+  step_work_ = work;
+  step_start_seconds_ = stopwatch_.seconds();
+  label_ = printable(label);
+  detail_.clear();
+  has_said_compiling_ = false;
+  if (!is_bar_) tell(fmt::format("[{}/{}] {}", step_, steps_, label_));
+  draw();
+}
+
+void Progress::set_detail(const std::string& detail) {
+  detail_ = printable(detail);
+  tick(false);
+}
+
+void Progress::tick(bool is_compiling) {
+  is_compiling_ = is_compiling;
+  if (is_compiling && !is_bar_ && !std::exchange(has_said_compiling_, true)) {
+    tell(fmt::format("  {}: compiling kernels, which is not timed", detail_));
+  }
+  draw();
+}
+
+void Progress::say(const std::string& message) {
+  erase();
+  tell(message);
+}
+
+void Progress::draw() {
+  const double now = stopwatch_.seconds();
+  if (!is_bar_ || now - drawn_seconds_ < redraw_seconds) return;
+  drawn_seconds_ = now;
+  const double share = done_work_ / total_work_;
+  std::string left = "-:--";
+  if (done_work_ > 0) {
+    const double pace = step_start_seconds_ / done_work_;
+    const double in_step = std::min(now - step_start_seconds_, step_work_ * pace);
+    left = minutes_and_seconds((total_work_ - done_work_) * pace - in_step);
+  }
+  std::string line = fmt::format(
+      "[{:.<{}}] {:3.0f}% {} left  {}{}  {}", std::string(static_cast<std::size_t>(share * bar_columns), '#'),
+      bar_columns, 100 * share, left, is_compiling_ ? "compiling kernels: " : "", label_, detail_);
+  // Blanks and a carriage return, not escape codes, so that the bar needs no colour support.
+  line.resize(std::min(std::max(line.size(), drawn_columns_), terminal_columns(Stream::error) - 1), ' ');
+  drawn_columns_ = line.size();
+  write_all(STDERR_FILENO, "\r" + line);
+}
+
+void Progress::erase() {
+  // Two more, for the ^C that the terminal may have echoed.
+  const std::size_t columns = std::min(drawn_columns_ + 2, terminal_columns(Stream::error));
+  if (drawn_columns_ > 0) write_all(STDERR_FILENO, "\r" + std::string(columns, ' ') + "\r");
+  drawn_columns_ = 0;
+}
+
+}  // namespace gpuworth

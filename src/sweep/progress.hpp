@@ -1,0 +1,41 @@
+// Progress on stderr: a bar with the time left on a terminal, and plain lines anywhere else.
+#pragma once
+
+#include <string>
+
+#include "platform/stopwatch.hpp"
+
+namespace gpuworth {
+
+class Progress {
+ public:
+  // Work is in any unit that goes with time.
+  Progress(std::size_t steps, double total_work);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void start_step(const std::string& label, double work);
+  void set_detail(const std::string& detail);
+  void tick(bool is_compiling);
+  // A line that stays.
+  void say(const std::string& message);
+
+ private:
+  void draw();
+  void erase();
+
+  bool is_bar_;
+  std::size_t steps_, step_ = 0;
+  double total_work_, done_work_ = 0, step_work_ = 0;
+  double step_start_seconds_ = 0, drawn_seconds_ = -1;
+  Stopwatch stopwatch_;
+  std::string label_, detail_;
+  bool is_compiling_ = false, has_said_compiling_ = false;
+  std::size_t drawn_columns_ = 0;
+};
+
+// A message on stderr, wrapped and made printable.
+void tell(const std::string& message);
+
+}  // namespace gpuworth

@@ -1,0 +1,54 @@
+// From the user's choices and the machine's devices to the cases of a sweep.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gpuworth/results.hpp"
+#include "sweep/hardware.hpp"
+
+namespace gpuworth {
+
+// What one worker runs on.
+struct Target {
+  Route route;
+  int threads = 0;
+
+  bool runs(const Case& key) const {
+    return key.backend == route.backend && key.device == route.device_id && key.threads == threads;
+  }
+};
+
+struct Selection {
+  Hardware hardware;
+  std::vector<Target> targets;
+  std::vector<std::string> missing;  // a message for each backend or device that was named and is not there
+
+  bool has_gpu() const;
+};
+
+// True unless --device or --backend rules every GPU out.
+bool wants_gpu(const SweepSettings& settings);
+
+Selection select_targets(Hardware hardware, const SweepSettings& settings, int cores);
+// Probes this machine first, and loads no GPU driver unless a GPU is wanted.
+Selection select_targets(const SweepSettings& settings);
+
+// A record, not run yet, for each precision and mode of a target.
+std::vector<Record> blank_records(const Target& target, const std::string& workload, Phase phase,
+                                  std::int64_t batch, const std::vector<Precision>& precisions);
+
+// One workload, phase and batch: the unit whose cases are sampled in turn.
+struct Shape {
+  std::string workload;
+  Phase phase = Phase::forward;
+  std::int64_t batch = 1;
+  double flops = 0;
+};
+
+inline constexpr std::size_t most_shapes = 10'000;
+
+// In the order of the sweep. Throws BadInput.
+std::vector<Shape> shapes_of(const SweepSettings& settings);
+
+}  // namespace gpuworth

@@ -1,0 +1,52 @@
+// The parent's end of a worker. A crash or a hang comes back as a reply like any other.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "platform/child_process.hpp"
+#include "worker/protocol.hpp"
+
+namespace gpuworth {
+
+// The time that a case may still take. Compiling kernels does not count.
+struct TimeAllowance {
+  explicit TimeAllowance(double seconds) : total_seconds(seconds), left_seconds(seconds) {}
+  double total_seconds, left_seconds;
+};
+
+class WorkerClient {
+ public:
+  // Called twice a second or more while waiting, with whether the worker is compiling.
+  using WaitHook = std::function<void(bool)>;
+
+  explicit WorkerClient(
+      std::string module_file_name, WaitHook on_wait = [](bool) {})
+      : module_file_name_(std::move(module_file_name)), on_wait_(std::move(on_wait)) {}
+  WorkerClient(WorkerClient&&) = default;
+  ~WorkerClient();
+
+  // Starts a process if there is none. After a failure, crash or hang that process is gone, and with it every
+  // open case. Throws Interrupted.
+  Reply ask(const Request& request, TimeAllowance& allowance);
+  // ask() in two halves, so that several workers can be busy at once.
+  void send(const Request& request);
+  Reply receive(TimeAllowance& allowance);
+
+  bool is_open(const Case& key) const { return open_cases_.contains(key); }
+  void close_cases();
+
+ private:
+  Reply await_answer(TimeAllowance& allowance);
+
+  std::string module_file_name_;
+  WaitHook on_wait_;
+  std::unique_ptr<ChildProcess> process_;
+  Request pending_;
+  bool is_busy_ = false;
+  std::set<Case> open_cases_;
+};
+
+}  // namespace gpuworth

@@ -1,0 +1,65 @@
+#include "sweep/worker_pool.hpp"
+
+#include <algorithm>
+
+#include "platform/host.hpp"
+
+namespace gpuworth {
+namespace {
+
+bool take_status(Record& record, const Reply& reply) {
+  record.status = reply.status;
+  record.reason = without_home_folder(reply.reason);
+  if (reply.status != Status::ok) record.seconds.clear();
+  return reply.status == Status::ok;
+}
+
+}  // namespace
+
+WorkerPool::WorkerPool(const std::vector<Target>& targets, const SweepSettings& settings,
+                       const WorkerClient::WaitHook& on_wait)
+    : targets_(targets), settings_(settings) {
+  workers_.reserve(targets.size());
+  for (const Target& target : targets) workers_.emplace_back(target.route.module_file_name, on_wait);
+}
+
+std::size_t WorkerPool::index_of(const Case& key) const {
+  const auto target = std::ranges::find_if(targets_, [&](const Target& each) { return each.runs(key); });
+  return static_cast<std::size_t>(target - targets_.begin());
+}
+
+bool WorkerPool::open(Record& record, Coverage coverage, TimeAllowance& allowance) {
+  const std::size_t index = index_of(record.key);
+  const Reply reply =
+      workers_.at(index).ask({Request::Action::open, record.key, targets_[index].route.device_index, coverage,
+                              settings_.memory_limit_bytes.value_or(0)},
+                             allowance);
+  if (reply.relative_error >= 0) record.relative_error = reply.relative_error;
+  record.needed_bytes = reply.needed_bytes;
+  record.setup_seconds = reply.setup_seconds;
+  record.first_step_seconds = reply.first_step_seconds;
+  record.verify_seconds = reply.verify_seconds;
+  record.choices = reply.notes.choices;
+  record.caveats = reply.notes.caveats;
+  return take_status(record, reply);
+}
+
+bool WorkerPool::sample(Record& record, TimeAllowance& allowance) {
+  WorkerClient& worker = workers_.at(index_of(record.key));
+  if (!worker.is_open(record.key)) {
+    TimeAllowance afresh(settings_.timeout_seconds);
+    if (!open(record, Coverage::sampled, afresh)) return false;
+  }
+  const Reply reply = worker.ask(
+      {.action = Request::Action::sample, .key = record.key, .min_time_seconds = settings_.min_time_seconds},
+      allowance);
+  record.seconds.push_back(reply.step_seconds);
+  record.steps_per_sample = reply.steps;
+  return take_status(record, reply);
+}
+
+void WorkerPool::close_cases() {
+  for (WorkerClient& worker : workers_) worker.close_cases();
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,60 @@
+#include "worker/memory_check.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "text/display.hpp"
+#include "verify/verify.hpp"
+
+namespace gpuworth {
+namespace {
+
+// For thread stacks, the libraries' own buffers and the rest of the machine.
+constexpr std::int64_t host_reserve_bytes = std::int64_t{64} << 20;
+
+std::int64_t staging_bytes(const Program& program) {
+  std::int64_t bytes = 0;
+  for (const Tensor& tensor : program.tensors) {
+    if (tensor.is_batch() || tensor.role == Role::result) bytes += tensor.bytes();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::string MemoryBudget::explain(std::int64_t plan_bytes) const {
+  const std::int64_t needed = plan_bytes + other_bytes;
+  return fmt::format("needs {} ({} bytes){}, and {}", format_bytes(needed), needed,
+                     other_bytes > 0 ? " with the copy that verifies it" : "", bound);
+}
+
+MemoryBudget memory_budget(const Program& program, const Device& device, Mode mode,
+                           const MemoryState& state) {
+  const std::int64_t free_host = std::max<std::int64_t>(state.free_host_bytes - host_reserve_bytes, 0);
+  const std::string host_bound = format_bytes(free_host) + " of host memory is free";
+  std::int64_t host_copies = verification_bytes(program);
+  std::vector<MemoryBudget> budgets;
+  if (state.limit_bytes) {
+    budgets.push_back({*state.limit_bytes, 0, "--memory-limit is " + format_bytes(*state.limit_bytes)});
+    if (program.bytes() > *state.limit_bytes) return budgets.back();
+  }
+  if (device.shares_host_memory) budgets.push_back({free_host - host_copies, host_copies, host_bound});
+  if (state.free_device_bytes) {
+    budgets.push_back(
+        {*state.free_device_bytes, 0, format_bytes(*state.free_device_bytes) + " is free on the device"});
+  } else if (device.memory_bytes > 0) {
+    budgets.push_back({device.memory_bytes, 0, "the device has " + format_bytes(device.memory_bytes)});
+  }
+  if (budgets.empty()) budgets.push_back({Settings{}.memory_budget_bytes, 0, "the device refused it"});
+  MemoryBudget tightest = *std::ranges::min_element(budgets, {}, &MemoryBudget::bytes);
+
+  if (mode == Mode::round_trip) host_copies += staging_bytes(program);
+  if (!device.shares_host_memory && program.bytes() <= tightest.bytes && host_copies > free_host) {
+    return {0, host_copies - program.bytes(), host_bound};
+  }
+  return tightest;
+}
+
+}  // namespace gpuworth

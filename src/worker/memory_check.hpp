@@ -1,0 +1,31 @@
+// Decides whether a case fits, before anything is allocated.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "gpuworth/backend.hpp"
+
+namespace gpuworth {
+
+struct MemoryState {
+  std::int64_t free_host_bytes = 0;
+  std::optional<std::int64_t> free_device_bytes;
+  std::optional<std::int64_t> limit_bytes;  // the user's, for the device
+};
+
+// The tightest bound on a plan's own allocations.
+struct MemoryBudget {
+  std::int64_t bytes = 0;
+  std::int64_t other_bytes = 0;  // what the case takes from the same memory besides the plan
+  std::string bound;             // "... and 1.50 GiB is free on the GPU"
+
+  // For a plan of `plan_bytes` that does not fit.
+  std::string explain(std::int64_t plan_bytes) const;
+};
+
+// A case whose copies on the host do not fit there gets a budget of no bytes.
+MemoryBudget memory_budget(const Program& program, const Device& device, Mode mode, const MemoryState& state);
+
+}  // namespace gpuworth

@@ -1,0 +1,31 @@
+// A case inside a worker: its plan, verified, and ready to be sampled again and again.
+#pragma once
+
+#include <memory>
+
+#include "gpuworth/backend.hpp"
+#include "worker/protocol.hpp"
+
+namespace gpuworth {
+
+class OpenCase {
+ public:
+  explicit OpenCase(const Case& key);
+  OpenCase(const OpenCase&) = delete;  // the plan refers to the program
+  OpenCase& operator=(const OpenCase&) = delete;
+
+  // The case may be sampled only if the reply is ok.
+  Reply prepare_and_verify(Backend& backend, const Device& device, const Request& request);
+  Reply sample(double min_time_seconds);
+
+ private:
+  void reset_parameters();
+
+  Mode mode_;
+  Program program_;
+  std::unique_ptr<Plan> plan_;
+  double verified_step_seconds_ = 0;
+  std::int64_t steps_per_sample_ = 0;  // until the first sample
+};
+
+}  // namespace gpuworth

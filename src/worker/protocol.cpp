@@ -1,0 +1,31 @@
+#include "worker/protocol.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace gpuworth {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, workload, phase, batch, precision, mode, backend, device, threads)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, key, device_index, coverage, memory_limit_bytes,
+                                   min_time_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, kind, name, is_nvidia, uuid, pci_id, memory_bytes,
+                                   shares_host_memory, peak_fp32_gflops, unusable_reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inventory, devices, problems, versions, libraries)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanNotes, threads, choices, caveats)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, type, status, reason, inventory, needed_bytes, relative_error,
+                                   setup_seconds, first_step_seconds, verify_seconds, notes, step_seconds,
+                                   steps)
+
+namespace {
+
+std::string as_line(const nlohmann::json& json) {
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace
+
+std::string encode(const Request& request) { return as_line(request); }
+std::string encode(const Reply& reply) { return as_line(reply); }
+Request decode_request(const std::string& line) { return nlohmann::json::parse(line).get<Request>(); }
+Reply decode_reply(const std::string& line) { return nlohmann::json::parse(line).get<Reply>(); }
+
+}  // namespace gpuworth

@@ -1,0 +1,56 @@
+// What the parent and a worker say to each other, one JSON line each way. Both ends are the same executable.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "gpuworth/backend.hpp"
+#include "gpuworth/results.hpp"
+#include "verify/verify.hpp"
+
+namespace gpuworth {
+
+struct Request {
+  enum class Action {
+    inventory,
+    open,    // prepare and verify `key`, and keep its plan
+    sample,  // time the open plan of `key` once
+    close,   // drop every plan
+  };
+  Action action = Action::inventory;
+  Case key;
+  int device_index = 0;
+  Coverage coverage = Coverage::sampled;
+  std::int64_t memory_limit_bytes = 0;  // 0: none
+  double min_time_seconds = 0;
+};
+
+struct Reply {
+  enum class Type { answer, compiling_started, compiling_ended };
+  Type type = Type::answer;
+  Status status = Status::ok;
+  std::string reason;
+
+  Inventory inventory;
+
+  // Of `open`.
+  std::int64_t needed_bytes = 0;
+  double relative_error = -1;  // negative if there is none
+  double setup_seconds = 0, first_step_seconds = 0, verify_seconds = 0;
+  PlanNotes notes;
+
+  // Of `sample`.
+  double step_seconds = 0;
+  std::int64_t steps = 0;
+};
+
+inline Reply refusal(Status status, std::string reason) {
+  return {.status = status, .reason = std::move(reason)};
+}
+
+std::string encode(const Request& request);
+std::string encode(const Reply& reply);
+Request decode_request(const std::string& line);
+Reply decode_reply(const std::string& line);
+
+}  // namespace gpuworth

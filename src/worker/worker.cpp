@@ -1,0 +1,72 @@
+#include "worker/worker.hpp"
+
+#include <map>
+#include <memory>
+
+#include "platform/child_process.hpp"
+#include "platform/shared_library.hpp"
+#include "worker/modules.hpp"
+#include "worker/open_case.hpp"
+
+namespace gpuworth {
+namespace {
+
+class Worker {
+ public:
+  explicit Worker(std::filesystem::path module) : module_(std::move(module)) {}
+
+  // The one place where a backend's exceptions are caught.
+  Reply answer(const Request& request) {
+    try {
+      return dispatch(request);
+    } catch (const Unsupported& error) {
+      return refusal(Status::unsupported, error.what());
+    } catch (const std::exception& error) {
+      return refusal(Status::failed, error.what());
+    }
+  }
+
+ private:
+  Reply dispatch(const Request& request) {
+    if (!backend_) {
+      backend_.reset(SharedLibrary(module_).function<Backend*()>("gpuworth_make_backend")());
+      inventory_ = backend_->inventory();
+    }
+    switch (request.action) {
+      case Request::Action::inventory: return {.inventory = inventory_};
+      case Request::Action::open: return open(request);
+      case Request::Action::sample: return cases_.at(request.key)->sample(request.min_time_seconds);
+      case Request::Action::close: cases_.clear(); break;
+    }
+    return {};
+  }
+
+  Reply open(const Request& request) {
+    const auto index = static_cast<std::size_t>(request.device_index);
+    if (index >= inventory_.devices.size()) {
+      throw std::runtime_error("the device has gone" +
+                               (inventory_.problems.empty() ? "" : ": " + inventory_.problems.front()));
+    }
+    auto opened = std::make_unique<OpenCase>(request.key);
+    Reply reply = opened->prepare_and_verify(*backend_, inventory_.devices[index], request);
+    if (reply.status == Status::ok) cases_[request.key] = std::move(opened);
+    return reply;
+  }
+
+  std::filesystem::path module_;
+  std::unique_ptr<Backend> backend_;
+  Inventory inventory_;
+  std::map<Case, std::unique_ptr<OpenCase>> cases_;
+};
+
+}  // namespace
+
+int run_worker(const std::string& module_file_name) {
+  Worker worker(module_folder() / std::filesystem::path(module_file_name).filename());
+  while (const auto line = read_line_from_parent()) {
+    send_line_to_parent(encode(worker.answer(decode_request(*line))));
+  }
+  return 0;
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,73 @@
+"""Fixtures that run the built executable as a user would. GPUWORTH_BUILD names the build folder."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("GPUWORTH_BUILD", SOURCE / "build" / "test")).resolve()
+
+
+class Gpuworth:
+    """One tree's executable, run in a scratch folder. A value of None in `env` unsets the variable."""
+
+    def __init__(self, tree, folder, env):
+        self.executable = tree / "bin" / "gpuworth"
+        self.folder = folder
+        self.env = env
+
+    def environment(self, env=None):
+        merged = {**os.environ, **self.env, **(env or {})}
+        return {name: str(value) for name, value in merged.items() if value is not None}
+
+    def start(self, *arguments, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        command = [self.executable, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment(env), **options)
+
+    def __call__(self, *arguments, status=0, env=None, **options):
+        """Runs to the end and checks the exit status, unless that is None."""
+        with self.start(*arguments, env=env, **options) as process:
+            try:
+                out, error = process.communicate(timeout=600)
+            finally:
+                process.kill()
+        assert status is None or process.returncode == status, f"{out}\n{error}"
+        return subprocess.CompletedProcess(arguments, process.returncode, out, error)
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, **options).stdout)
+
+    def sweep(self, *arguments, **options):
+        """A quick `run`. The result also has `path` and `saved`, the results file and its content."""
+        path = self.folder / "results.json"
+        defaults = {"--min-time": "0.001", "--samples": "3", "--threads": "1"}
+        quick = [word for pair in defaults.items() if pair[0] not in arguments for word in pair]
+        done = self("run", *arguments, *quick, "--out", path, **options)
+        done.path = path
+        done.saved = json.loads(path.read_text()) if path.exists() else None
+        return done
+
+
+@pytest.fixture
+def tree(tmp_path):
+    """tree(NAME) runs build/NAME/bin/gpuworth. This machine's own GPUs are hidden unless `env` says otherwise."""
+
+    def make(name):
+        if not (BUILD / name / "bin" / "gpuworth").exists():
+            assert name, f"{BUILD} has no executable; run scripts/test.sh"
+            pytest.skip(f"this build has no '{name}' tree")
+        no_vendors = tmp_path / "no-opencl-vendors"
+        no_vendors.mkdir(exist_ok=True)
+        env = {"OCL_ICD_VENDORS": no_vendors, "CUDA_VISIBLE_DEVICES": None if name else "-1", "NO_COLOR": None}
+        return Gpuworth(BUILD / name, tmp_path, env)
+
+    return make
+
+
+@pytest.fixture
+def gpuworth(tree):
+    return tree("")
