@@ -16,7 +16,7 @@ gpuworth_library(gpuworth_verify
 
 gpuworth_library(gpuworth_results
   SOURCES results/json_input.cpp results/json_output.cpp results/labels.cpp results/results_reader.cpp
-    results/results_writer.cpp
+    results/results_writer.cpp results/training_json.cpp
   LINK gpuworth_platform gpuworth_text nlohmann_json::nlohmann_json)
 
 gpuworth_library(gpuworth_worker
@@ -25,7 +25,7 @@ gpuworth_library(gpuworth_worker
   LINK benchmark::benchmark gpuworth_benchmarks gpuworth_build_facts gpuworth_platform gpuworth_verify
     nlohmann_json::nlohmann_json)
 
-gpuworth_library(gpuworth_analysis SOURCES analysis/analysis.cpp analysis/timing.cpp)
+gpuworth_library(gpuworth_analysis SOURCES analysis/analysis.cpp analysis/race.cpp analysis/timing.cpp)
 
 gpuworth_library(gpuworth_sweep
   SOURCES sweep/hardware.cpp sweep/progress.cpp sweep/rounds.cpp sweep/run_description.cpp sweep/sweep.cpp

@@ -26,6 +26,12 @@ struct Case {
   auto operator<=>(const Case&) const = default;
 };
 
+// One layer of a network, timed alone.
+struct LayerTime {
+  std::string name;    // "conv32k5p2"
+  double seconds = 0;  // the median, per step
+};
+
 struct Record {
   Case key;
   std::string device_name;
@@ -41,6 +47,7 @@ struct Record {
   double verify_seconds = 0;
   std::int64_t needed_bytes = 0;
   std::vector<std::string> choices, caveats;
+  std::vector<LayerTime> layers;  // in the network's order, from `run --layers`
 };
 
 // The case shows a defect or a broken set-up, and not just a limit.
@@ -48,6 +55,37 @@ inline bool is_fault(Status status) {
   return status == Status::wrong || status == Status::failed || status == Status::crashed ||
          status == Status::timed_out;
 }
+
+struct Epoch {
+  double seconds = 0;        // without the evaluation
+  double loss = 0;           // the mean over the epoch's examples
+  double test_accuracy = 0;  // from 0 to 1, after the epoch
+};
+
+// What all the trainings of one run share.
+struct Recipe {
+  int epochs = 0;  // asked for
+  double learning_rate = 0;
+  std::int64_t seed = 0;
+  std::optional<double> target_accuracy;
+  std::string data_checksum;
+};
+
+// One network, really trained at one batch size on one target.
+struct Training {
+  // key.workload is the network. key.mode is round_trip if the data was streamed to a GPU.
+  Case key;
+  std::string device_name;
+  Kind kind = Kind::cpu;
+  Status status = Status::not_run;
+  bool diverged = false;  // the status is then ok, since nothing is broken
+  std::string reason;     // for any other status, and for divergence
+  std::int64_t train_examples = 0, test_examples = 0, classes = 0;
+  Recipe recipe;
+  double startup_seconds = 0;
+  std::vector<std::string> caveats;
+  std::vector<Epoch> epochs;  // those that were finished, whatever the status
+};
 
 struct DeviceEntry {
   std::string id, name;
@@ -91,6 +129,7 @@ struct Results {
   std::string no_gpu_reason;
   std::vector<std::string> notices;  // about the run as a whole, for the reader of any report
   std::vector<Record> records;
+  std::vector<Training> trainings;
 };
 
 }  // namespace gpuworth

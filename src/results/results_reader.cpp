@@ -7,6 +7,7 @@
 #include "gpuworth/errors.hpp"
 #include "results/json_input.hpp"
 #include "results/results_file.hpp"
+#include "results/training_json.hpp"
 #include "text/display.hpp"
 
 namespace gpuworth {
@@ -86,6 +87,13 @@ void read_record_details(const JsonValue& json, Record& record) {
   read_count("needed_bytes", record.needed_bytes);
   read_if_known(json, "choices", [&](const JsonValue& value) { record.choices = value.texts(); });
   read_if_known(json, "caveats", [&](const JsonValue& value) { record.caveats = value.texts(); });
+  read_if_known(json, "layers", [&](const JsonValue& value) {
+    std::vector<LayerTime> layers;
+    for (const JsonValue& item : value.items()) {
+      layers.push_back({item["name"].text(), item["seconds"].number(1e-15, 1e12)});
+    }
+    record.layers = std::move(layers);
+  });
 }
 
 Record read_record(const JsonValue& json) {
@@ -137,7 +145,13 @@ Results read_document(const JsonValue& json) {
                     results_schema));
   }
   Results results;
-  for (const JsonValue& item : json["records"].items()) results.records.push_back(read_record(item));
+  const auto trainings = json.find("trainings");
+  if (trainings) {
+    for (const JsonValue& item : trainings->items()) results.trainings.push_back(read_training(item));
+  }
+  if (!trainings || json.find("records")) {
+    for (const JsonValue& item : json["records"].items()) results.records.push_back(read_record(item));
+  }
   check_devices(results.records);
 
   read_if_known(json, "started", [&](const JsonValue& value) { results.started = value.text(); });

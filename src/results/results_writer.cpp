@@ -3,6 +3,7 @@
 
 #include "results/json_output.hpp"
 #include "results/results_file.hpp"
+#include "results/training_json.hpp"
 
 namespace gpuworth {
 namespace {
@@ -78,6 +79,9 @@ JsonOutput record_json(const Record& record) {
   add_if_set("needed_bytes", record.needed_bytes);
   add_if_set("choices", record.choices);
   add_if_set("caveats", record.caveats);
+  for (const LayerTime& layer : record.layers) {
+    json["layers"].push_back({{"name", layer.name}, {"seconds", layer.seconds}});
+  }
   return json;
 }
 
@@ -103,6 +107,7 @@ std::string results_text(const Results& results) {
                      {"notices", results.notices}};
   if (!results.no_gpu_reason.empty()) json["no_gpu_reason"] = results.no_gpu_reason;
   json["records"] = list_json(results.records, record_json);
+  if (!results.trainings.empty()) json["trainings"] = list_json(results.trainings, training_json);
   return json_text(json);
 }
 
