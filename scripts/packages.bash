@@ -1,0 +1,127 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: the packages that each job needs, and how to install those that are missing.
+# shellcheck disable=SC2034 # the lists are read by name
+
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
+conda_prefix=$root/.deps/conda
+
+apt_build=(g++ cmake ninja-build libbenchmark-dev libcli11-dev libeigen3-dev libfmt-dev libpng-dev
+  nlohmann-json3-dev zlib1g-dev libdnnl-dev libclblast-dev ocl-icd-opencl-dev opencl-clhpp-headers)
+apt_test=(ccache git libboost-context-dev libgmock-dev libgtest-dev libopenblas-dev oclgrind pocl-opencl-icd
+  python3-venv dataset-fashion-mnist libbenchmark-tools python3-scipy)
+apt_lint=(clang-format clang-tidy git libomp-dev python3-venv shellcheck)
+apt_data=(dataset-fashion-mnist)
+
+conda_build=() # environment.yml
+conda_test=(gmock gtest libboost-devel openblas pocl python)
+conda_lint=(clang-tools git python shellcheck)
+
+pip_tools=("mypy>=1.8,<3" "pytest>=8,<10" "pytest-xdist>=3,<4" "ruff>=0.6,<0.18")
+
+say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
+
+# fail STATUS MESSAGE
+fail() {
+  say "$2"
+  exit "$1"
+}
+
+has() { command -v "$1" >/dev/null; }
+
+conda_installer() { command -v micromamba || command -v mamba || command -v conda; }
+
+# The C library dates every relative of Debian: 2.35 is Ubuntu 22.04's, and the first with CMake 3.22.
+is_recent_debian() {
+  has apt-get && has dpkg-query && [[ $(getconf GNU_LIBC_VERSION 2>/dev/null) =~ \ 2\.([0-9]+) ]] &&
+    ((BASH_REMATCH[1] >= 35))
+}
+
+missing_from_apt() {
+  local installed name
+  installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+  for name in "$@"; do
+    [[ $'\n'$installed$'\n' == *$'\n'"installed $name"$'\n'* ]] || echo "$name"
+  done | sort -u
+}
+
+# Sets package_source to apt, conda or none.
+choose_package_source() {
+  package_source=${GPUWORTH_PACKAGES:-}
+  case $package_source in
+    apt | conda | none) return ;;
+    "") ;;
+    *) fail 2 "GPUWORTH_PACKAGES is ${package_source@Q}; it takes apt, conda or none" ;;
+  esac
+  if [[ -f $conda_prefix/.installed ]] || ! is_recent_debian; then
+    package_source=conda
+  elif ((EUID != 0)) && ! has sudo && [[ $(conda_installer) && $(missing_from_apt "${apt_build[@]}") ]]; then
+    package_source=conda
+  else
+    package_source=apt
+  fi
+}
+
+install_from_apt() {
+  local missing as_root=()
+  mapfile -t missing < <(missing_from_apt "$@")
+  ((${#missing[@]} > 0)) || return 0
+  local advice="As root: apt-get update && apt-get install --no-install-recommends ${missing[*]}
+Or, with no root: put micromamba, mamba or conda on PATH and set GPUWORTH_PACKAGES=conda."
+  if ((EUID != 0)); then
+    has sudo || fail 1 "packages are missing, and there is no sudo. $advice"
+    as_root=(sudo)
+  fi
+  say "installing with ${as_root[*]}${as_root[*]:+ }apt-get: ${missing[*]}"
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  # One broken third-party source fails the update, and does not matter here.
+  "${apt[@]}" update </dev/null >&2 || true
+  "${apt[@]}" install --yes --no-install-recommends --no-remove "${missing[@]}" </dev/null >&2 ||
+    fail 1 "apt-get failed. $advice"
+}
+
+# Installs environment.yml and the given packages, and puts the environment first for the tools that follow.
+install_from_conda() {
+  local record=$conda_prefix/.installed wanted installer action=install
+  mapfile -t wanted < <(sed -n '/^dependencies:/,$ s/^ *- *//p' "$root/environment.yml")
+  wanted+=("$@")
+  if [[ ! -f $record ]] || grep -qvxFf "$record" < <(printf '%s\n' "${wanted[@]}"); then
+    installer=$(conda_installer) || fail 1 "the packages come from conda-forge here, and none of micromamba, \
+mamba and conda is on PATH. Install one (none needs root), or install what environment.yml lists and set \
+GPUWORTH_PACKAGES=none."
+    say "installing into .deps/conda with ${installer##*/}: ${wanted[*]}"
+    if [[ ! -d $conda_prefix/conda-meta ]]; then
+      action=create
+      rm -rf "$conda_prefix"
+      mkdir -p "$root/.deps"
+    fi
+    "$installer" "$action" --yes --quiet --prefix "$conda_prefix" --override-channels --channel conda-forge \
+      "${wanted[@]}" </dev/null >&2 || fail 1 "${installer##*/} failed. Running this again goes on from there."
+    printf '%s\n' "${wanted[@]}" >>"$record"
+  fi
+  export PATH=$conda_prefix/bin:$PATH CXX=$conda_prefix/bin/g++ CMAKE_PREFIX_PATH=$conda_prefix
+}
+
+# install_packages LIST...: build, test, lint or another name that follows apt_ or conda_ above.
+install_packages() {
+  local list members packages=()
+  choose_package_source
+  [[ $package_source != none ]] || return 0
+  for list in "$@"; do
+    members="${package_source}_${list}[@]"
+    packages+=("${!members}")
+  done
+  "install_from_$package_source" "${packages[@]}"
+}
+
+# Sets python_tools to the folder of pytest, ruff and mypy.
+install_python_tools() {
+  local venv=$root/.deps/python-$package_source
+  python_tools=$venv/bin
+  # A venv holds its own path, so a checkout that has moved needs a new one.
+  local record="$venv ${pip_tools[*]}"
+  if [[ $(cat "$venv/.installed" 2>/dev/null) == "$record" && -x $python_tools/python ]]; then return; fi
+  say "installing into ${venv#"$root"/} with pip: ${pip_tools[*]}"
+  python3 -m venv --clear "$venv" >&2 || fail 1 "python3 cannot make a virtual environment"
+  "$python_tools/python" -m pip install --quiet --no-compile "${pip_tools[@]}" >&2 || fail 1 "pip failed"
+  echo "$record" >"$venv/.installed"
+}

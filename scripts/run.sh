@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Usage: scripts/run.sh [ARGUMENT...]
+# Installs what is missing, builds build/bin/gpuworth, and runs it with the arguments in the current folder.
+# Standard output is gpuworth's alone. docs/install.md lists the variables that steer the build.
+set -euo pipefail
+
+# shellcheck source=scripts/presets.bash
+source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/presets.bash"
+
+needs_default_data() {
+  local argument
+  [[ ${1:-} == train ]] || return 1
+  for argument in "$@"; do
+    case $argument in --data | --data=* | --help | -h) return 1 ;; esac
+  done
+}
+
+has_nvidia_card() {
+  local device
+  for device in /sys/bus/pci/devices/*; do
+    if [[ -r $device/vendor && $(<"$device/vendor") == 0x10de && $(<"$device/class") == 0x03* ]]; then return; fi
+  done
+  PATH=$PATH:/usr/lib/wsl/lib timeout 20 nvidia-smi --list-gpus &>/dev/null
+}
+
+# Asks once, and only a person. From then on it is a line of advice.
+offer_cuda() {
+  local asked=$root/.deps/cuda-offered answer
+  if [[ -f $cuda_settings || $(nvcc_candidates) ]] || ! has_nvidia_card; then return; fi
+  say "there is an NVIDIA card, but no CUDA toolkit to build its backends with." \
+    "scripts/setup-cuda.sh installs one into .deps, without root."
+  if [[ -f $asked || ! -t 0 || ! -t 2 ]]; then return; fi
+  mkdir -p "$root/.deps" && touch "$asked"
+  read -r -p "Run it now? [y/N] " answer || answer=""
+  if [[ $answer == [Yy]* ]]; then
+    "$root/scripts/setup-cuda.sh" --no-build >&2 || say "going on without CUDA"
+  fi
+}
+
+# In a subshell, so that gpuworth gets the caller's environment and not the build's.
+(
+  # Two runs at once take turns to build.
+  if has flock; then exec 9<"$root/CMakePresets.json" && flock 9; fi
+  lists=(build)
+  if needs_default_data "$@"; then lists+=(data); fi
+  install_packages "${lists[@]}"
+  offer_cuda
+  configure_preset release
+  build_preset release
+)
+exec "$root/build/bin/gpuworth" "$@"

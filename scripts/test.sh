@@ -1,0 +1,102 @@
+#!/usr/bin/env bash
+# Installs what the tests need, builds them, lints and tests.
+set -euo pipefail
+
+# shellcheck source=scripts/presets.bash
+source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/presets.bash"
+
+usage() {
+  cat <<'END'
+Usage: scripts/test.sh [--sanitize] [--only PATTERN] [PART...]
+
+Parts (default: all three):
+  lint            formatting and static checks: scripts/lint.sh
+  unit            the GoogleTest suites, through ctest
+  e2e             the command line, through pytest
+
+  --sanitize      build with AddressSanitizer and UBSan, in build/sanitize
+  --only PATTERN  the tests whose names match: ctest's -R and pytest's -k
+END
+}
+
+preset=test only="" parts=()
+while (($# > 0)); do
+  case $1 in
+    lint | unit | e2e) parts+=("$1") ;;
+    --sanitize) preset=sanitize ;;
+    --only)
+      [[ ${2:-} ]] || fail 2 "--only needs a pattern"
+      only=$2
+      shift
+      ;;
+    --help | -h) usage && exit 0 ;;
+    *) fail 2 "unknown argument ${1@Q}; see --help" ;;
+  esac
+  shift
+done
+if ((${#parts[@]} == 0)); then
+  parts=(unit e2e)
+  if [[ $preset == test && ! $only ]]; then parts+=(lint); fi
+fi
+wants() { [[ " ${parts[*]} " == *" $1 "* ]]; }
+
+summary="" status=0
+# stage NAME COMMAND...: a failure is noted, and the next stage runs.
+stage() {
+  local started=$SECONDS result=ok
+  printf '\n== %s\n' "$1"
+  "${@:2}" || result=FAILED status=1
+  summary+=$(printf '\n  %-28s %-6s %4d s' "$1" "$result" $((SECONDS - started)))
+}
+
+finish() {
+  printf '\n== stages%s\n  %-35s %4d s\n' "$summary" "in all" "$SECONDS"
+  if [[ ${lint_process:-} ]]; then kill -- "-$lint_process" 2>/dev/null || true; fi
+}
+
+install() {
+  local lists=(build test)
+  if wants lint; then lists+=(lint); fi
+  install_packages "${lists[@]}"
+  install_python_tools
+}
+
+# At the lowest priority and in a process group of its own: it takes the cores whenever the rest leaves one idle.
+start_lint() {
+  set -m
+  nice -n 19 "$root/scripts/lint.sh" "$preset" </dev/null >"$folder/lint.log" 2>&1 &
+  lint_process=$!
+  set +m
+}
+
+await_lint() {
+  local failed=0
+  wait "$lint_process" || failed=1
+  lint_process=""
+  cat "$folder/lint.log"
+  return "$failed"
+}
+
+# With both parts, --only need not match in each.
+run_unit() {
+  local when_none=error
+  if [[ $only ]] && wants e2e; then when_none=ignore; fi
+  ctest --preset "$preset" --parallel "$(job_count)" --no-tests="$when_none" ${only:+-R "$only"}
+}
+
+run_e2e() {
+  GPUWORTH_BUILD=$folder "$python_tools/python" -m pytest --numprocesses "$(job_count)" --dist worksteal \
+    --durations 5 ${only:+-k "$only"} || { (($? == 5)) && [[ $only ]] && wants unit; }
+}
+
+cd "$root"
+folder=$(build_folder "$preset")
+trap finish EXIT
+stage install install
+stage configure configure_preset "$preset"
+if wants lint; then start_lint; fi
+if wants unit || wants e2e; then stage build build_preset "$preset"; fi
+if wants unit; then stage unit run_unit; fi
+if wants e2e; then stage e2e run_e2e; fi
+if wants lint; then stage "lint (what was left of it)" await_lint; fi
+((status == 0))
