@@ -7,7 +7,7 @@ gpuworth_library(gpuworth_text SOURCES text/display.cpp text/parse.cpp LINK fmt:
 
 gpuworth_library(gpuworth_platform
   SOURCES platform/child_process.cpp platform/files.cpp platform/host.cpp platform/shared_library.cpp
-    platform/signals.cpp
+    platform/power.cpp platform/signals.cpp
   LINK ${CMAKE_DL_LIBS})
 
 gpuworth_library(gpuworth_verify
@@ -15,29 +15,27 @@ gpuworth_library(gpuworth_verify
   LINK fmt::fmt)
 
 gpuworth_library(gpuworth_results
-  SOURCES results/json_input.cpp results/json_output.cpp results/labels.cpp results/results_reader.cpp
-    results/results_writer.cpp results/training_json.cpp
+  SOURCES results/conditions_json.cpp results/json_input.cpp results/json_output.cpp results/labels.cpp
+    results/results_reader.cpp results/results_writer.cpp results/training_json.cpp
   LINK gpuworth_platform gpuworth_text nlohmann_json::nlohmann_json)
 
 gpuworth_library(gpuworth_worker
-  SOURCES worker/memory_check.cpp worker/modules.cpp worker/open_case.cpp worker/protocol.cpp
-    worker/step_timer.cpp worker/worker.cpp
+  SOURCES worker/conditions_meter.cpp worker/memory_check.cpp worker/modules.cpp worker/open_case.cpp
+    worker/protocol.cpp worker/step_timer.cpp worker/worker.cpp
   LINK benchmark::benchmark gpuworth_benchmarks gpuworth_build_facts gpuworth_platform gpuworth_verify
     nlohmann_json::nlohmann_json)
 
-gpuworth_library(gpuworth_analysis SOURCES analysis/analysis.cpp analysis/race.cpp analysis/timing.cpp)
+gpuworth_library(gpuworth_analysis
+  SOURCES analysis/analysis.cpp analysis/measured.cpp analysis/race.cpp analysis/reach.cpp
+    analysis/run_comparison.cpp analysis/timing.cpp)
 
 gpuworth_library(gpuworth_sweep
   SOURCES sweep/hardware.cpp sweep/progress.cpp sweep/rounds.cpp sweep/run_description.cpp sweep/sweep.cpp
     sweep/targets.cpp sweep/visible_devices.cpp sweep/worker_client.cpp sweep/worker_pool.cpp
   LINK gpuworth_analysis gpuworth_results gpuworth_worker)
 
-gpuworth_library(gpuworth_report
-  SOURCES report/compose.cpp report/json_report.cpp report/report.cpp report/sentences.cpp report/tables.cpp
-    report/text_renderer.cpp
-  LINK gpuworth_analysis gpuworth_results)
-
 add_subdirectory(doctor)
+add_subdirectory(report)
 
 add_executable(gpuworth
   cli/command_line.cpp cli/list_command.cpp cli/main.cpp cli/report_command.cpp cli/results_saver.cpp

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "gpuworth/conditions.hpp"
 #include "gpuworth/terms.hpp"
 
 namespace gpuworth {
@@ -47,6 +48,9 @@ struct Record {
   double verify_seconds = 0;
   std::int64_t needed_bytes = 0;
   std::vector<std::string> choices, caveats;
+  double load_seconds = 0;        // the worker's, once: for the backend's libraries and the device
+  std::int64_t budget_bytes = 0;  // what the plan could have taken
+  Conditions conditions;
   std::vector<LayerTime> layers;  // in the network's order, from `run --layers`
 };
 

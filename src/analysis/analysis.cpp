@@ -1,13 +1,15 @@
 #include "analysis/analysis.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdlib>
 #include <map>
 #include <tuple>
 
 namespace gpuworth {
 namespace {
 
-// Boost clocks can pass the data sheet's peak, but not by this much.
+// Boost clocks can pass a device's peak, but not by this much.
 constexpr double believable_share_of_peak = 1.5;
 
 // One GPU at one precision and mode.
@@ -113,7 +115,39 @@ void add_findings(Study& study, const std::map<std::string, std::string>& gpu_na
   add_precision_gains(study, sides);
 }
 
+void add_circumstances(Finding& finding, double usable_cores) {
+  std::vector<const Comparison*> compared;
+  for (const Comparison& each : finding.comparisons) {
+    if (each.winner || finding.verdict == Verdict::no_gpu) compared.push_back(&each);
+  }
+  if (compared.empty()) return;
+  finding.ends = {*compared.front()};
+  if (compared.size() > 1) finding.ends.push_back(*compared.back());
+  if (finding.verdict == Verdict::no_gpu) return;
+  for (const Comparison* each : compared) {
+    const Conditions& on_gpu = each->gpu->record->conditions;
+    finding.on_battery |= on_gpu.is_on_battery() || each->cpu->record->conditions.is_on_battery();
+    finding.throttle_reasons.insert(on_gpu.throttle_reasons.begin(), on_gpu.throttle_reasons.end());
+  }
+  const double busy_cores = compared.back()->gpu->record->conditions.busy_cores;
+  if (busy_cores > 0 && usable_cores >= 1) finding.free_cores = std::max(0.0, usable_cores - busy_cores);
+}
+
+// By the data sheet where it gives a peak, and otherwise by the measured one.
+bool is_above_peak(const Measured& measured, const std::map<std::string, double>& data_sheet_peaks) {
+  const auto peak = data_sheet_peaks.find(measured.record->key.device);
+  const double share =
+      peak != data_sheet_peaks.end() ? measured.gflops() / peak->second : measured.peak_share.value_or(0);
+  return measured.record->key.precision == Precision::fp32 && share > believable_share_of_peak;
+}
+
 }  // namespace
+
+std::optional<double> Comparison::payback_steps() const {
+  if (winner != Winner::gpu || gpu->startup_seconds == 0) return std::nullopt;
+  const double later_seconds = std::max(0.0, gpu->startup_seconds - cpu->startup_seconds);
+  return std::ceil(later_seconds / (cpu->timing.median - gpu->timing.median) * (1 - 1e-12));
+}
 
 std::vector<Study> analyse(const Results& results) {
   std::map<std::string, double> peaks;
@@ -123,6 +157,8 @@ std::vector<Study> analyse(const Results& results) {
   std::vector<Study> studies;
   std::map<std::pair<std::string_view, Phase>, std::size_t> places;
   std::map<std::string, std::string> gpu_names;
+  std::vector<Measured> measured = measure_records(results);
+  auto next_measured = measured.begin();
   for (const Record& record : results.records) {
     const Case& key = record.key;
     const auto [place, is_new] = places.try_emplace({key.workload, key.phase}, studies.size());
@@ -133,14 +169,17 @@ std::vector<Study> analyse(const Results& results) {
       study.unmeasured.push_back(&record);
       continue;
     }
-    const Measured& measured = study.measured.emplace_back(Measured{&record, timing_of(record.seconds)});
-    const auto peak = peaks.find(key.device);
-    if (key.precision == Precision::fp32 && peak != peaks.end() &&
-        measured.gflops() > believable_share_of_peak * peak->second) {
-      study.above_peak.push_back(measured);
-    }
+    const Measured& added = study.measured.emplace_back(std::move(*next_measured++));
+    if (is_above_peak(added, peaks)) study.above_peak.push_back(added);
   }
-  for (Study& study : studies) add_findings(study, gpu_names);
+  const auto cores = results.machine.find("usable_cores");
+  const int usable_cores = cores == results.machine.end() ? 0 : std::atoi(cores->second.substr(0, 6).c_str());
+  for (Study& study : studies) {
+    add_findings(study, gpu_names);
+    for (Finding& finding : study.findings) add_circumstances(finding, usable_cores);
+    study.reaches = reaches_of(study.measured, study.unmeasured, results.settings);
+    study.library_gains = library_gains_of(study.measured);
+  }
   return studies;
 }
 

@@ -3,22 +3,15 @@
 
 #include <array>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "analysis/timing.hpp"
+#include "analysis/measured.hpp"
+#include "analysis/reach.hpp"
 #include "gpuworth/results.hpp"
 
 namespace gpuworth {
-
-// An ok record. Like everything below, it points into the results.
-struct Measured {
-  const Record* record = nullptr;
-  Timing timing;
-
-  double gflops() const { return record->flops / timing.median / 1e9; }
-  double samples_per_second() const { return static_cast<double>(record->key.batch) / timing.median; }
-};
 
 enum class Winner { cpu, gpu, too_close };
 enum class Verdict { always, from, mixed, never, inconclusive, no_gpu };
@@ -35,6 +28,8 @@ struct Comparison {
   std::optional<Winner> winner;  // set if both sides have a record
 
   double speed_up() const { return cpu->timing.median / gpu->timing.median; }
+  // Where the GPU wins and its start-up is known: the steps after which it is ahead of the CPU.
+  std::optional<double> payback_steps() const;
 };
 
 struct Finding {
@@ -45,6 +40,13 @@ struct Finding {
   std::optional<std::int64_t> from_batch;  // for `from` and `always`
   std::vector<Comparison> comparisons;     // by rising batch
   std::vector<const Record*> failed;       // contenders of either side that were wrong, crashed or the like
+
+  // The smallest and the largest batch that were compared, or with no GPU, measured.
+  std::vector<Comparison> ends;
+  std::optional<double> free_cores;  // while the GPU runs the largest
+  // Of the compared records.
+  bool on_battery = false;
+  std::set<std::string> throttle_reasons;
 };
 
 // What a reduced precision buys on one GPU, at the largest batch that it and fp32 both reached.
@@ -62,6 +64,8 @@ struct Study {
   std::vector<const Record*> unmeasured;
   std::vector<Finding> findings;
   std::vector<PrecisionGain> precision_gains;
+  std::vector<Reach> reaches;
+  std::vector<std::vector<LibraryGain>> library_gains;
   std::vector<Measured> above_peak;  // far faster than the device's arithmetic allows
 };
 

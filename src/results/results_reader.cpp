@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "gpuworth/errors.hpp"
+#include "results/conditions_json.hpp"
 #include "results/json_input.hpp"
 #include "results/results_file.hpp"
 #include "results/training_json.hpp"
@@ -85,6 +86,10 @@ void read_record_details(const JsonValue& json, Record& record) {
   read_seconds("verify_seconds", record.verify_seconds);
   read_count("steps_per_sample", record.steps_per_sample);
   read_count("needed_bytes", record.needed_bytes);
+  read_count("budget_bytes", record.budget_bytes);
+  read_seconds("load_seconds", record.load_seconds);
+  read_if_known(json, "conditions",
+                [&](const JsonValue& value) { record.conditions = read_conditions(value); });
   read_if_known(json, "choices", [&](const JsonValue& value) { record.choices = value.texts(); });
   read_if_known(json, "caveats", [&](const JsonValue& value) { record.caveats = value.texts(); });
   read_if_known(json, "layers", [&](const JsonValue& value) {

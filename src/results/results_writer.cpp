@@ -1,6 +1,7 @@
 // Results to JSON.
 #include <cmath>
 
+#include "results/conditions_json.hpp"
 #include "results/json_output.hpp"
 #include "results/results_file.hpp"
 #include "results/training_json.hpp"
@@ -73,12 +74,15 @@ JsonOutput record_json(const Record& record) {
     if (value != std::decay_t<decltype(value)>{}) json[name] = value;
   };
   add_if_set("steps_per_sample", record.steps_per_sample);
+  add_if_set("load_seconds", record.load_seconds);
   add_if_set("setup_seconds", record.setup_seconds);
   add_if_set("first_step_seconds", record.first_step_seconds);
   add_if_set("verify_seconds", record.verify_seconds);
   add_if_set("needed_bytes", record.needed_bytes);
+  add_if_set("budget_bytes", record.budget_bytes);
   add_if_set("choices", record.choices);
   add_if_set("caveats", record.caveats);
+  if (record.conditions != Conditions{}) json["conditions"] = conditions_json(record.conditions);
   for (const LayerTime& layer : record.layers) {
     json["layers"].push_back({{"name", layer.name}, {"seconds", layer.seconds}});
   }

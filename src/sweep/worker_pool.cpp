@@ -36,6 +36,8 @@ bool WorkerPool::open(Record& record, Coverage coverage, TimeAllowance& allowanc
                              allowance);
   if (reply.relative_error >= 0) record.relative_error = reply.relative_error;
   record.needed_bytes = reply.needed_bytes;
+  record.budget_bytes = reply.budget_bytes;
+  record.load_seconds = reply.load_seconds;
   record.setup_seconds = reply.setup_seconds;
   record.first_step_seconds = reply.first_step_seconds;
   record.verify_seconds = reply.verify_seconds;
@@ -53,6 +55,7 @@ bool WorkerPool::sample(Record& record, TimeAllowance& allowance) {
   const Reply reply = worker.ask(
       {.action = Request::Action::sample, .key = record.key, .min_time_seconds = settings_.min_time_seconds},
       allowance);
+  record.conditions.add(reply.conditions, record.seconds.size());
   record.seconds.push_back(reply.step_seconds);
   record.steps_per_sample = reply.steps;
   return take_status(record, reply);

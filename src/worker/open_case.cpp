@@ -46,6 +46,8 @@ Reply OpenCase::prepare_and_verify(Backend& backend, const Device& device, const
 
   Reply reply;
   reply.needed_bytes = program_.bytes();
+  if (budget.bytes != Settings{}.memory_budget_bytes) reply.budget_bytes = budget.bytes;
+  if (device.is_nvidia) nvidia_pci_id_ = device.pci_id;
   const Case& key = request.key;
   try {
     const Stopwatch setup;
@@ -91,6 +93,7 @@ void OpenCase::reset_parameters() {
 }
 
 Reply OpenCase::sample(double min_time_seconds) {
+  if (!meter_) meter_.emplace(nvidia_pci_id_);
   reset_parameters();
   if (steps_per_sample_ == 0) {
     // Calibrating also warms the device up. A step that fills a sample twice over needs neither.
@@ -102,8 +105,11 @@ Reply OpenCase::sample(double min_time_seconds) {
   }
   // Other workers have run since the last sample, so caches are cold and threads asleep.
   if (steps_per_sample_ > 1) time_steps(*plan_, mode_, 1 + steps_per_sample_ / 8);
+  const auto start = meter_->start(std::max(min_time_seconds, verified_step_seconds_));
   const Sample taken = time_steps(*plan_, mode_, steps_per_sample_);
-  return {.step_seconds = taken.step_seconds, .steps = taken.steps};
+  return {.step_seconds = taken.step_seconds,
+          .steps = taken.steps,
+          .conditions = meter_->finish(start, taken.steps)};
 }
 
 }  // namespace gpuworth

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "gpuworth/backend.hpp"
+#include "worker/conditions_meter.hpp"
 #include "worker/protocol.hpp"
 
 namespace gpuworth {
@@ -24,6 +25,8 @@ class OpenCase {
   Mode mode_;
   Program program_;
   std::unique_ptr<Plan> plan_;
+  std::string nvidia_pci_id_;
+  std::optional<ConditionsMeter> meter_;  // from the first sample on
   double verified_step_seconds_ = 0;
   std::int64_t steps_per_sample_ = 0;  // until the first sample
 };

@@ -38,10 +38,13 @@ struct Reply {
   double relative_error = -1;  // negative if there is none
   double setup_seconds = 0, first_step_seconds = 0, verify_seconds = 0;
   PlanNotes notes;
+  double load_seconds = 0;
+  std::int64_t budget_bytes = 0;  // 0: not known
 
   // Of `sample`.
   double step_seconds = 0;
   std::int64_t steps = 0;
+  Conditions conditions;
 };
 
 inline Reply refusal(Status status, std::string reason) {

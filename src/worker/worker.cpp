@@ -2,9 +2,11 @@
 
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "platform/child_process.hpp"
 #include "platform/shared_library.hpp"
+#include "platform/stopwatch.hpp"
 #include "worker/modules.hpp"
 #include "worker/open_case.hpp"
 
@@ -29,8 +31,10 @@ class Worker {
  private:
   Reply dispatch(const Request& request) {
     if (!backend_) {
+      const Stopwatch loading;
       backend_.reset(SharedLibrary(module_).function<Backend*()>("gpuworth_make_backend")());
       inventory_ = backend_->inventory();
+      load_seconds_ = loading.seconds();
     }
     switch (request.action) {
       case Request::Action::inventory: return {.inventory = inventory_};
@@ -47,8 +51,14 @@ class Worker {
       throw std::runtime_error("the device has gone" +
                                (inventory_.problems.empty() ? "" : ": " + inventory_.problems.front()));
     }
+    if (!std::exchange(has_device_, true)) {
+      const Stopwatch opening;
+      backend_->free_bytes(request.device_index);  // the first use of a GPU creates its context
+      load_seconds_ += opening.seconds();
+    }
     auto opened = std::make_unique<OpenCase>(request.key);
     Reply reply = opened->prepare_and_verify(*backend_, inventory_.devices[index], request);
+    reply.load_seconds = load_seconds_;
     if (reply.status == Status::ok) cases_[request.key] = std::move(opened);
     return reply;
   }
@@ -56,6 +66,8 @@ class Worker {
   std::filesystem::path module_;
   std::unique_ptr<Backend> backend_;
   Inventory inventory_;
+  double load_seconds_ = 0;
+  bool has_device_ = false;
   std::map<Case, std::unique_ptr<OpenCase>> cases_;
 };
 

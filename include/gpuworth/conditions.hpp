@@ -1,0 +1,49 @@
+// The state of the machine while a record's samples were taken. Zero or empty means not known.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace gpuworth {
+
+struct Conditions {
+  double busy_cores = 0;     // the worker's processor time over the wall time: the mean of the samples
+  std::string power_source;  // "mains", or "battery" if any sample was
+  std::string governor;
+
+  int gpu_mhz = 0, gpu_memory_mhz = 0;  // the lowest at the end of a sample
+  int gpu_top_mhz = 0;                  // the card's own maximum
+  int gpu_celsius = 0;                  // the highest
+  int throttled_samples = 0;
+  std::set<std::string> throttle_reasons;
+
+  // For each step, from every sample that was long enough: of the processor's packages, and of the card.
+  std::vector<double> cpu_joules, gpu_joules;
+
+  bool operator==(const Conditions&) const = default;
+  bool is_on_battery() const { return power_source == "battery"; }
+
+  // Takes in one more sample, after `earlier` others.
+  void add(const Conditions& sample, std::size_t earlier) {
+    if (earlier == 0) *this = {};
+    const auto keep_lowest = [](int& held, int seen) {
+      if (seen > 0 && (held == 0 || seen < held)) held = seen;
+    };
+    busy_cores += (sample.busy_cores - busy_cores) / static_cast<double>(earlier + 1);
+    if (!is_on_battery() && !sample.power_source.empty()) power_source = sample.power_source;
+    if (!sample.governor.empty()) governor = sample.governor;
+    keep_lowest(gpu_mhz, sample.gpu_mhz);
+    keep_lowest(gpu_memory_mhz, sample.gpu_memory_mhz);
+    gpu_top_mhz = std::max(gpu_top_mhz, sample.gpu_top_mhz);
+    gpu_celsius = std::max(gpu_celsius, sample.gpu_celsius);
+    throttled_samples += sample.throttled_samples;
+    throttle_reasons.insert(sample.throttle_reasons.begin(), sample.throttle_reasons.end());
+    cpu_joules.insert(cpu_joules.end(), sample.cpu_joules.begin(), sample.cpu_joules.end());
+    gpu_joules.insert(gpu_joules.end(), sample.gpu_joules.begin(), sample.gpu_joules.end());
+  }
+};
+
+}  // namespace gpuworth
