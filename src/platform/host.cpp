@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <limits>
 #include <optional>
 #include <sstream>
@@ -150,7 +151,9 @@ std::string without_home_folder(std::string text) {
   if (!home.ends_with('/')) home += '/';
   if (home.size() < 2) return text;
   for (std::size_t at = text.find(home); at != std::string::npos; at = text.find(home, at + 2)) {
-    text.replace(at, home.size(), "~/");
+    // /scratch/root/ is not in the home folder /root/.
+    const bool starts_path = at == 0 || std::isalnum(static_cast<unsigned char>(text[at - 1])) == 0;
+    if (starts_path) text.replace(at, home.size(), "~/");
   }
   return text;
 }
