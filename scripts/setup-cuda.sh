@@ -152,7 +152,7 @@ write_settings() {
 set(CMAKE_CUDA_COMPILER "$here/bin/nvcc" CACHE FILEPATH "" FORCE)
 set(CMAKE_CUDA_HOST_COMPILER "${compiler:-$here/bin/g++}" CACHE FILEPATH "" FORCE)
 set(CMAKE_CUDA_ARCHITECTURES "$architectures" CACHE STRING "" FORCE)
-set(CuDNN_ROOT "$here" CACHE PATH "" FORCE)
+set(CUDNN_ROOT "$here" CACHE PATH "" FORCE)
 END
 }
 

@@ -1,11 +1,10 @@
 gpuworth_library(gpuworth_doctor
   SOURCES cards.cpp diagnose_backends.cpp diagnose_cards.cpp diagnose_driver.cpp diagnose_kernel.cpp
     diagnose_libraries.cpp diagnose_python.cpp diagnose_toolkit.cpp diagnose_visibility.cpp diagnosis.cpp
-    doctor.cpp facts_json.cpp findings.cpp fixes.cpp gather_driver.cpp gather_libraries.cpp gather_machine.cpp
-    gather_opencl.cpp gather_python.cpp gather_toolkit.cpp loader_path.cpp nvidia_support.cpp print.cpp probe.cpp
-    redaction.cpp system_files.cpp
-  LINK gpuworth_nvidia_libraries gpuworth_opencl_vendors gpuworth_platform gpuworth_text
-    nlohmann_json::nlohmann_json)
+    doctor.cpp facts_json.cpp findings.cpp fixes.cpp gather_backends.cpp gather_driver.cpp gather_libraries.cpp
+    gather_machine.cpp gather_opencl.cpp gather_python.cpp gather_toolkit.cpp loader_path.cpp nvidia_support.cpp
+    print.cpp probe.cpp redaction.cpp system_files.cpp
+  LINK gpuworth_nvidia_libraries gpuworth_opencl_vendors gpuworth_sweep)
 # It waits for other processes, and gains nothing from the optimiser.
 target_compile_options(gpuworth_doctor PRIVATE -O0)
 

@@ -85,13 +85,18 @@ std::string describe_capability(const NvidiaCard& card) {
                      format_capability(card.gpu.capability));
 }
 
+bool has_card_for_cuda(const Facts& facts) {
+  for (const NvidiaCard& card : nvidia_cards(facts)) {
+    if (card.gpu.capability <= 0 || card.gpu.capability >= oldest_usable_capability) return true;
+  }
+  return false;
+}
+
 bool is_stub(const DriverFacts& driver) { return driver.status == 34; }
 
 bool has_usable_gpu(const Facts& facts) {
   for (const BackendFacts& backend : facts.backends) {
-    for (const BackendDevice& device : backend.devices) {
-      if (device.is_gpu && device.unusable_reason.empty()) return true;
-    }
+    if (!backend.gpus.empty()) return true;
   }
   return false;
 }

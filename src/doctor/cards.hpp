@@ -29,6 +29,8 @@ std::vector<NvidiaCard> cards_in_use(const Facts& facts);
 std::string describe_capability(const NvidiaCard& card);
 
 inline bool cuda_works(const Facts& facts) { return facts.driver.status == 0 && !facts.driver.gpus.empty(); }
+// One that is not known to be too old for the CUDA backends.
+bool has_card_for_cuda(const Facts& facts);
 bool is_stub(const DriverFacts& driver);
 bool has_usable_gpu(const Facts& facts);
 

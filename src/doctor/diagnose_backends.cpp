@@ -16,12 +16,13 @@ std::string describe_problems(const Facts& facts, const std::vector<std::string>
   std::vector<std::string> problems;
   for (const std::string& name : names) {
     for (const BackendFacts& backend : facts.backends) {
-      if (backend.name != name) continue;
-      std::string problem = backend.problem;
-      for (const BackendDevice& device : backend.devices) {
-        if (device.is_gpu && !device.unusable_reason.empty()) problem = device.unusable_reason;
+      if (backend.name != name || backend.problem.empty()) continue;
+      // The two CUDA backends mostly fail alike.
+      if (!problems.empty() && problems.back().ends_with(": " + backend.problem)) {
+        problems.back().insert(problems.back().find(':'), ", " + name);
+      } else {
+        problems.push_back(fmt::format("{}: {}", name, backend.problem));
       }
-      if (!problem.empty()) problems.push_back(fmt::format("{}: {}", name, problem));
     }
   }
   return problems.empty() ? "" : fmt::format(" ({})", joined(problems, "; "));
@@ -29,10 +30,9 @@ std::string describe_problems(const Facts& facts, const std::vector<std::string>
 
 bool is_reached(const Facts& facts, bool is_nvidia, const std::string& pci_id) {
   for (const BackendFacts& backend : facts.backends) {
-    for (const BackendDevice& device : backend.devices) {
-      const bool may_be_it = device.pci_id.empty() || pci_id.empty() || device.pci_id == pci_id;
-      if (device.is_gpu && device.unusable_reason.empty() && device.is_nvidia == is_nvidia && may_be_it)
-        return true;
+    for (const BackendGpu& gpu : backend.gpus) {
+      const bool may_be_it = gpu.pci_id.empty() || pci_id.empty() || gpu.pci_id == pci_id;
+      if (gpu.is_nvidia == is_nvidia && may_be_it) return true;
     }
   }
   return false;
@@ -124,17 +124,17 @@ void diagnose_opencl(const Facts& facts, Findings& out) {
 }
 
 void diagnose_backends(const Facts& facts, Findings& out) {
-  const bool lacks_cuda_backends = cuda_works(facts) && !out.has("card_too_old");
+  const bool could_use_cuda = cuda_works(facts) && has_card_for_cuda(facts);
   for (const BackendFacts& backend : facts.backends) {
     std::vector<std::string> gpus;
-    for (const BackendDevice& device : backend.devices) {
-      if (device.is_gpu && device.unusable_reason.empty()) gpus.push_back(device.name);
-    }
+    gpus.reserve(backend.gpus.size());
+    for (const BackendGpu& gpu : backend.gpus) gpus.push_back(gpu.name);
     if (!gpus.empty()) {
-      out.add(ok, "backend", fmt::format("{} offers {}.", backend.name, joined(gpus)));
+      out.add(ok, "backend",
+              fmt::format("{} offers {}.", backend.name, joined({joined(gpus), backend.problem}, "; but ")));
       continue;
     }
-    const bool is_wanted = lacks_cuda_backends && backend.name != "opencl";
+    const bool is_wanted = could_use_cuda && backend.name != "opencl";
     Fix fix;
     if (is_wanted && backend.is_missing) fix = {facts.toolkit.nvcc.empty() ? setup_command : rebuild_command};
     out.add(
@@ -149,7 +149,7 @@ void diagnose_backends(const Facts& facts, Findings& out) {
       out.add(error, "gpu_unreached",
               fmt::format("The {} is present, but no backend of this build can use it{}.",
                           cards.front().gpu.name, describe_problems(facts, {"cublas", "cuda", "opencl"})),
-              out.has("card_too_old")
+              !has_card_for_cuda(facts)
                   ? Fix{"# Install the driver's OpenCL package, and CLBlast. Then:", rebuild_command}
                   : Fix{setup_command});
     }
@@ -167,7 +167,9 @@ void diagnose_trials(const Facts& facts, Findings& out) {
     if (trial.status == "ok") {
       out.add(ok, "verified", subject + " ran, and matches the reference.");
     } else if (trial.status == "unsupported" || trial.status == "not_run") {
-      out.add(info, "trial_not_run", fmt::format("{} was not run: {}.", subject, trial.reason));
+      out.add(
+          info, "trial_not_run", fmt::format("{} was not run: {}.", subject, trial.reason),
+          trial.status == "not_run" ? Fix{"gpuworth verify --backend " + shell_word(trial.backend)} : Fix{});
     } else {
       out.add(error, "trial_failed", fmt::format("{} ended as {}: {}.", subject, trial.status, trial.reason),
               fix_for_trial(trial));

@@ -5,12 +5,31 @@
 #include "doctor/diagnosis.hpp"
 #include "doctor/fixes.hpp"
 #include "doctor/nvidia_support.hpp"
+#include "doctor/system_files.hpp"
 #include "text/display.hpp"
 
 namespace gpuworth::doctor {
 namespace {
 
 using enum Severity;
+
+// A backend may know of a GPU that neither the bus nor our own probe shows, as OpenCL does in WSL.
+void report_gpus_of_backends(const Facts& facts, Findings& out) {
+  for (const BackendFacts& backend : facts.backends) {
+    for (const BackendGpu& gpu : backend.gpus) out.add(ok, "card", gpu.name);
+  }
+  for (const BackendFacts& backend : facts.backends) {
+    if (!out.all().empty()) return;
+    const bool has_own_driver = facts.driver.loaded.path.empty() && contains(backend.problem, "hides every");
+    if (has_own_driver || contains(backend.problem, " is hidden by ")) {
+      out.add(info, "gpu_hidden", backend.problem + ".", {"unset CUDA_VISIBLE_DEVICES"});
+    } else if (contains(backend.problem, " cannot be used: ")) {
+      out.add(warning, "gpu_unreached",
+              fmt::format("The {} backend sees a GPU, but {}.", backend.name, backend.problem),
+              {"gpuworth list  # what each backend says"});
+    }
+  }
+}
 
 void report_absence(const MachineFacts& machine, Findings& out) {
   if (machine.is_wsl && !machine.container.empty()) {
@@ -116,13 +135,7 @@ void diagnose_cards(const Facts& facts, Findings& out) {
             joined({name_of_adapter(adapter), adapter.pci_id,
                     adapter.driver.empty() ? "no kernel driver" : "kernel driver " + adapter.driver}));
   }
-  if (out.all().empty()) {
-    for (const BackendFacts& backend : facts.backends) {
-      for (const BackendDevice& device : backend.devices) {
-        if (device.is_gpu) out.add(ok, "card", device.name);
-      }
-    }
-  }
+  if (out.all().empty()) report_gpus_of_backends(facts, out);
   if (out.all().empty()) report_absence(machine, out);
   for (const NvidiaCard& card : cards) report_age(card, has_newer_card, out);
 }

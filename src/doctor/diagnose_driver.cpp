@@ -139,9 +139,8 @@ void report_start_failure(const Facts& facts, bool is_explained, Findings& out) 
                     driver.loaded.path, driver.status),
         removal.empty() ? Fix{"# Remove the cuda-compat package, or use an image with an older CUDA."}
                         : removal);
-  } else if (!is_compatibility_library(driver.loaded) && report_mismatch(facts, out)) {
-    return;
-  } else if (is_explained || nvidia_cards(facts).empty() || (sees_none && variable_hides_every_gpu(facts))) {
+  } else if ((!is_compatibility_library(driver.loaded) && report_mismatch(facts, out)) || is_explained ||
+             nvidia_cards(facts).empty() || (sees_none && variable_hides_every_gpu(facts))) {
     return;
   } else if (driver.status == cuda_unknown) {
     report_unknown_error(facts, out);
@@ -194,8 +193,7 @@ void diagnose_driver(const Facts& facts, Findings& out) {
   if (!cuda_works(facts)) report_start_failure(facts, is_explained, out);
 
   const int needed = facts.build.cuda_version;
-  if (driver.cuda_version > 0 && driver.cuda_version / 1000 < needed / 1000 && !nvidia_cards(facts).empty() &&
-      !(out.has("card_too_old") && nvidia_cards(facts).size() == 1)) {
+  if (driver.cuda_version > 0 && driver.cuda_version / 1000 < needed / 1000 && has_card_for_cuda(facts)) {
     const bool has_toolkit_for_it = driver.cuda_version >= 12000;
     out.add(
         error, "driver_too_old",

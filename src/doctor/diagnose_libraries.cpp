@@ -88,7 +88,7 @@ void report_library(const Facts& facts, const LibraryFacts& library, const Libra
   }
   if (loaded.path.empty()) {
     if (!library.missing_links.empty()) return;
-    const bool is_needed = cuda_works(facts) && !out.has("card_too_old");
+    const bool is_needed = cuda_works(facts) && has_card_for_cuda(facts);
     out.add(is_needed ? warning : info, terms.missing,
             fmt::format("{} is not on the loader's path, nor in a CUDA toolkit, the conda environment or "
                         "python3's wheels{}.",
@@ -110,7 +110,7 @@ void report_library(const Facts& facts, const LibraryFacts& library, const Libra
                     "cuDNN 9.10.2.",
                     subject, card->gpu.name, format_capability(card->gpu.capability)),
         replace);
-  } else if (driver > 0 && driver / 1000 < library.cuda_version / 1000 && !cards_in_use(facts).empty()) {
+  } else if (driver > 0 && driver / 1000 < library.cuda_version / 1000 && has_card_for_cuda(facts)) {
     out.add(error, terms.unsuitable,
             fmt::format("{} is for CUDA {}, and the driver runs CUDA only up to {}.", subject,
                         library.cuda_version / 1000, format_cuda_version(driver)),

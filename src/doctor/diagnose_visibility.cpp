@@ -2,13 +2,12 @@
 // trusted over this reading of it.
 #include <fmt/format.h>
 
-#include <set>
-
 #include "doctor/cards.hpp"
 #include "doctor/diagnosis.hpp"
 #include "doctor/fixes.hpp"
 #include "doctor/nvidia_support.hpp"
 #include "doctor/system_files.hpp"
+#include "sweep/visible_devices.hpp"
 #include "text/display.hpp"
 #include "text/parse.hpp"
 
@@ -24,60 +23,57 @@ struct Selection {
   std::string flaw;       // why the list ends early; empty if it does not, or does so on purpose
 };
 
-// 0 if it cannot be told.
-std::size_t count_of_cards(const Facts& facts) {
-  if (!facts.nvml.gpus.empty()) return facts.nvml.gpus.size();
-  std::size_t count = 0;
-  for (const NvidiaCard& card : nvidia_cards(facts)) count += card.is_on_bus ? 1 : 0;
-  return count;
+// One for each card that CUDA could see, as visible_cards() takes them. None if their number is unknown.
+std::vector<std::string> uuids_of_cards(const Facts& facts) {
+  std::vector<std::string> uuids;
+  for (const NvidiaGpu& gpu : facts.nvml.gpus)
+    std::erase(uuids.emplace_back(text_after(gpu.uuid, "GPU-")), '-');
+  for (const NvidiaCard& card : nvidia_cards(facts)) {
+    if (card.is_on_bus && facts.nvml.gpus.empty()) uuids.emplace_back();
+  }
+  return uuids;
 }
 
-std::string flaw_of_uuid(const Facts& facts, const std::string& entry) {
-  if (!entry.starts_with("GPU-")) return "mixes UUIDs with other entries";
-  int matches = 0;
-  for (const NvidiaGpu& gpu : facts.nvml.gpus) matches += gpu.uuid.starts_with(entry) ? 1 : 0;
-  if (matches == 1 || facts.nvml.gpus.empty()) return {};
-  return fmt::format("holds {}, which starts {} GPU's UUID", in_quotes(entry),
-                     matches == 0 ? "no" : "more than one");
+// Of the entry that ends the list.
+std::string flaw_of_entry(const std::string& entry, bool is_by_uuid, std::size_t cards) {
+  if (entry.starts_with('-') && leading_number(entry.substr(1)) > 0) return {};
+  if (is_by_uuid) {
+    return entry.starts_with("GPU-")
+               ? fmt::format("holds {}, which starts the UUID of no GPU, or of several", in_quotes(entry))
+               : "mixes UUIDs with other entries";
+  }
+  if (entry.find_first_of("\"'") == 0) return "has quotation marks inside its value";
+  if (entry.find_first_of("0123456789") != 0 || cards == 0) {
+    return fmt::format("holds {}, which is no GPU's number", in_quotes(entry));
+  }
+  return fmt::format("asks for GPU {}, but the machine has {}, numbered from 0", entry,
+                     count_of(static_cast<std::int64_t>(cards), "NVIDIA GPU"));
 }
 
 Selection read_selection(const Facts& facts, const std::string& value) {
   // The words are those of Slurm and of NVIDIA's container runtime.
   if (trim(value).empty() || value == "NoDevFiles" || value == "none" || value == "void") return {};
-  if (value.starts_with("MIG-")) return {.count = 1};
-  const std::size_t cards = count_of_cards(facts);
-  Selection selection;
-  std::set<std::string> seen;
-  for (const std::string& written : split(value, ',')) {
-    std::string entry(trim(written));
-    std::string flaw;
-    if (entry.starts_with('-') && leading_number(entry.substr(1)) > 0) return selection;
-    if (entry.empty() && selection.count > 0 && value.ends_with(',')) return selection;
-    if (entry.starts_with('+')) entry.erase(0, 1);
-    const std::size_t digits = std::min(entry.find_first_not_of("0123456789"), entry.size());
-    if (value.starts_with("GPU-")) {
-      flaw = flaw_of_uuid(facts, entry);
-    } else if (digits == 0) {
-      flaw = entry.find_first_of("\"'") == 0
-                 ? "has quotation marks inside its value"
-                 : fmt::format("holds {}, which is no GPU's number", in_quotes(entry));
-    } else {
-      // What follows the digits is ignored, which matters only if it was meant as more numbers.
-      if (entry.find_first_of("0123456789", digits) != entry.npos) {
-        selection.flaw = fmt::format("holds {}, but only commas separate numbers", in_quotes(entry));
-      }
-      const std::size_t number = digits > 5 ? 99999 : static_cast<std::size_t>(leading_number(entry));
-      if (cards > 0 && number >= cards) {
-        flaw = fmt::format("asks for GPU {}, but the machine has {}, numbered from 0",
-                           entry.substr(0, digits), count_of(static_cast<std::int64_t>(cards), "NVIDIA GPU"));
-      }
-      entry = std::to_string(number);
+  const bool is_by_uuid = value.starts_with("GPU-");
+  if (value.starts_with("MIG-") || (is_by_uuid && facts.nvml.gpus.empty())) return {.count = 1};
+  std::vector<std::string> uuids = uuids_of_cards(facts);
+  const std::size_t cards = uuids.size();
+  if (cards == 0) uuids.resize(64);  // then any likely number passes
+  std::vector<std::string> entries = split(value, ',');
+  if (entries.back().empty()) entries.pop_back();
+
+  const std::size_t count = visible_cards(value, uuids).size();
+  if (count == 0 && !visible_cards(entries.front(), uuids).empty()) return {0, "names a GPU twice"};
+  if (count < entries.size())
+    return {count, flaw_of_entry(std::string(trim(entries[count])), is_by_uuid, cards)};
+  // What follows an entry's digits is ignored, which matters only if it was meant as more numbers.
+  for (const std::string& written : entries) {
+    const std::string_view entry = trim(written);
+    if (!is_by_uuid &&
+        entry.find_first_of("0123456789", entry.find_first_not_of("0123456789")) != entry.npos) {
+      return {count, fmt::format("holds {}, but only commas separate numbers", in_quotes(entry))};
     }
-    if (!flaw.empty()) return {selection.count, flaw};
-    if (!seen.insert(entry).second) return {0, fmt::format("names GPU {} twice", entry)};
-    ++selection.count;
   }
-  return selection;
+  return {count};
 }
 
 }  // namespace

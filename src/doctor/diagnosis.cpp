@@ -27,8 +27,9 @@ const Finding& cause_of_missing_gpu(const Facts& facts, const Findings& findings
   // The earliest broken link. Without an NVIDIA card, NVIDIA's software is no cause of anything.
   for (const Finding& finding : findings.all()) {
     const bool is_broken_link = finding.severity == Severity::error && finding.step <= Step::toolkit;
-    if ((has_nvidia && is_broken_link) || finding.code == "card_too_old" ||
-        finding.code == "gpu_switched_off" || finding.code == "gpu_unreached") {
+    const bool is_too_old = finding.code == "card_too_old" && finding.severity == Severity::warning;
+    if ((has_nvidia && is_broken_link) || is_too_old || finding.code == "gpu_switched_off" ||
+        finding.code == "gpu_unreached") {
       return finding;
     }
   }

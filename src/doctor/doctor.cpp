@@ -5,6 +5,7 @@
 #include "doctor/cards.hpp"
 #include "doctor/diagnosis.hpp"
 #include "doctor/facts_json.hpp"
+#include "doctor/gather_backends.hpp"
 #include "doctor/gather_driver.hpp"
 #include "doctor/gather_libraries.hpp"
 #include "doctor/gather_machine.hpp"
@@ -15,6 +16,7 @@
 #include "doctor/redaction.hpp"
 #include "gpuworth/errors.hpp"
 #include "platform/files.hpp"
+#include "platform/terminal.hpp"
 #include "text/display.hpp"
 
 namespace gpuworth::doctor {
@@ -41,6 +43,7 @@ Facts gather_everything(const std::string& python) {
   facts.toolkit = gather_toolkit();
   gather_libraries(facts);
   facts.opencl_vendors = finish_opencl(opencl);
+  gather_backends(facts);
   facts.python = python;
   if (!python.empty()) facts.frameworks = gather_frameworks(python);
   return facts;
@@ -78,28 +81,33 @@ int run_doctor(const DoctorOptions& options) {
       options.facts.empty()
           ? gather_everything(options.python)
           : facts_from_json(read_input_file(options.facts, most_facts_bytes), options.facts);
-  const Findings findings = diagnose(facts);
-  const std::string summary = summary_of(facts, findings);
-  write_stdout(options.json ? findings_as_json(findings, summary)
-                            : findings_as_text(findings, summary, false));
   if (!options.save_facts.empty()) {
     const PrivateNames names = private_names();
     const Redaction redact = [&](const std::string& text) { return redacted(text, names); };
     replace_file(options.save_facts, facts_to_json(facts, 1, redact) + "\n");
   }
+  const Findings findings = diagnose(facts);
+  const std::string summary = summary_of(facts, findings);
+  write_stdout(options.json ? findings_as_json(findings, summary)
+                            : findings_as_text(findings, summary, wants_colour(Stream::out)));
   return findings.has_error() ? 1 : 0;
 }
 
 int run_doctor_probe(const std::vector<std::string>& arguments) {
   const std::string what = arguments.empty() ? "" : arguments.front();
+  const std::string file = arguments.size() > 1 ? arguments[1] : "";
   if (what == "driver") {
     doctor::probe_driver();
   } else if (what == "nvml") {
     doctor::probe_nvml();
   } else if (what == "cublas") {
-    doctor::probe_cublas();
+    doctor::probe_cublas(file);
   } else if (what == "cudnn") {
-    doctor::probe_cudnn(arguments.size() > 1 ? arguments[1] : "");
+    doctor::probe_cudnn(file);
+  } else if (what == "cudnn-version") {
+    doctor::probe_cudnn_version(file);
+  } else if (what == "loader-path") {
+    doctor::probe_loader_path();
   } else if (what == "opencl") {
     doctor::probe_opencl();
   } else {

@@ -76,8 +76,9 @@ struct DriverFacts {
   std::vector<NvidiaGpu> gpus;
 };
 
-// The toolkit that this executable was built with.
+// This executable, and the toolkit that it was built with.
 struct BuildFacts {
+  std::string program_version;
   int cuda_version = 0;
   std::string nvcc;
   std::vector<int> native_capabilities, ptx_capabilities;
@@ -121,17 +122,16 @@ struct VendorFile {
   std::string crash;     // of the probe, which cannot tell whose driver it was
 };
 
-struct BackendDevice {
+struct BackendGpu {
   std::string name, pci_id;
-  bool is_gpu = false, is_nvidia = false;
-  std::string unusable_reason;
+  bool is_nvidia = false;
 };
 
 struct BackendFacts {
   std::string name;
-  bool is_missing = false;  // not built, or its module does not load
+  bool is_missing = false;  // not built
   std::string problem;
-  std::vector<BackendDevice> devices;
+  std::vector<BackendGpu> gpus;  // the usable ones
 };
 
 // One small case, run on a GPU and compared with the reference.
@@ -151,7 +151,6 @@ struct FrameworkFacts {
 };
 
 struct Facts {
-  std::string program_version;
   MachineFacts machine;
   ModuleFacts module;
   std::vector<LibraryCopy> driver_copies;  // of libcuda.so.1, in the loader's order

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "gpuworth/errors.hpp"
+#include "results/json_input.hpp"
 #include "text/display.hpp"
 
 namespace gpuworth::doctor {
@@ -182,6 +183,7 @@ void list_fields(Fields& field, DriverFacts& driver) {
 }
 
 void list_fields(Fields& field, BuildFacts& build) {
+  field.unredacted("program_version", build.program_version);
   field("cuda_version", build.cuda_version);
   field("nvcc", build.nvcc);
   field("native_capabilities", build.native_capabilities);
@@ -230,19 +232,17 @@ void list_fields(Fields& field, VendorFile& file) {
   field("crash", file.crash);
 }
 
-void list_fields(Fields& field, BackendDevice& device) {
-  field("name", device.name);
-  field.unredacted("pci_id", device.pci_id);
-  field("is_gpu", device.is_gpu);
-  field("is_nvidia", device.is_nvidia);
-  field("unusable_reason", device.unusable_reason);
+void list_fields(Fields& field, BackendGpu& gpu) {
+  field("name", gpu.name);
+  field.unredacted("pci_id", gpu.pci_id);
+  field("is_nvidia", gpu.is_nvidia);
 }
 
 void list_fields(Fields& field, BackendFacts& backend) {
   field.unredacted("name", backend.name);
   field("is_missing", backend.is_missing);
   field("problem", backend.problem);
-  field("devices", backend.devices);
+  field("gpus", backend.gpus);
 }
 
 void list_fields(Fields& field, Trial& trial) {
@@ -265,7 +265,6 @@ void list_fields(Fields& field, FrameworkFacts& framework) {
 }
 
 void list_fields(Fields& field, Facts& facts) {
-  field.unredacted("program_version", facts.program_version);
   field("machine", facts.machine);
   field("module", facts.module);
   field("driver_copies", facts.driver_copies);
@@ -292,7 +291,12 @@ std::string facts_to_json(Facts facts, int indent, const Redaction& redact) {
 }
 
 Facts facts_from_json(const std::string& text, const std::string& source) {
-  Json json = Json::parse(text, nullptr, false);
+  Json json;
+  try {
+    json = parse_json(text);
+  } catch (const BadInput& refusal) {
+    throw BadInput(fmt::format("cannot read {}: {}", printable(source), refusal.what()));
+  }
   if (!json.is_object() || !json["facts"].is_object() || !json["schema"].is_number_integer()) {
     throw BadInput(printable(source) +
                    " is not a facts file; `gpuworth doctor --save-facts FILE` writes one");

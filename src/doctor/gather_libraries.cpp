@@ -12,14 +12,30 @@
 #include "doctor/nvidia_support.hpp"
 #include "doctor/probe.hpp"
 #include "doctor/system_files.hpp"
+#include "platform/files.hpp"
 #include "platform/nvidia_libraries.hpp"
 #include "text/parse.hpp"
+#include "worker/modules.hpp"
 
 namespace gpuworth::doctor {
 namespace {
 
 // Each costs a process.
 constexpr std::size_t most_copies_asked = 8;
+
+LoaderPath loader_path_of_backend() {
+  LoaderPath path;
+  for (const std::string& line :
+       split(run_program({executable_path(), "probe", "loader-path"}).output, '\n')) {
+    if (line.starts_with("folder ")) path.push_back(text_after(line, "folder "));
+  }
+  return path.empty() ? loader_path_of() : path;
+}
+
+// A probe's own search lacks the folders that the build wrote into the backend's module.
+std::vector<std::string> probe_arguments(const char* name, const LibraryCopy& first) {
+  return {name, first.source == from_build ? first.path : ""};
+}
 
 std::vector<SearchFolder> folders_beyond_loader() {
   std::vector<SearchFolder> folders;
@@ -31,11 +47,12 @@ std::vector<SearchFolder> folders_beyond_loader() {
   return folders;
 }
 
-std::vector<LibraryCopy> find_copies(const std::vector<std::string>& names,
+std::vector<LibraryCopy> find_copies(const std::vector<std::string>& names, const LoaderPath& path,
                                      const std::vector<SearchFolder>& beyond) {
   std::vector<LibraryCopy> copies;
   for (const std::string& name : names) {
-    for (const LibraryCopy& copy : copies_on_loader_path(name)) add_copy(copies, copy.path, copy.source);
+    for (const LibraryCopy& copy : copies_on_loader_path(name, path))
+      add_copy(copies, copy.path, copy.source);
     for (const SearchFolder& folder : beyond) add_copy(copies, fs::path(folder.path) / name, folder.source);
   }
   return copies;
@@ -59,21 +76,25 @@ std::string link_wanted_for(const fs::path& file) {
   return major == 0 ? "" : fmt::format("{}.so.{}", stem, major);
 }
 
-std::vector<MissingLink> find_missing_links(const std::string& prefix,
+std::vector<MissingLink> find_missing_links(const std::string& prefix, const LoaderPath& path,
                                             const std::vector<SearchFolder>& beyond) {
-  std::vector<SearchFolder> folders = loader_folders(prefix);
+  std::vector<SearchFolder> folders = loader_folders(prefix, path);
   folders.insert(folders.end(), beyond.begin(), beyond.end());
   std::vector<MissingLink> links;
   std::set<fs::path> seen;
   for (const SearchFolder& folder : folders) {
-    if (!seen.insert(resolved(folder.path)).second) continue;
+    // A toolkit's stubs are for the linker alone, and must not get the links.
+    const fs::path real = resolved(folder.path);
+    if (real.filename() == "stubs" || !seen.insert(real).second) continue;
     const std::vector<fs::path> files = entries_of(folder.path);
     // Backwards, so that the fullest name is the one linked to.
     for (auto file = files.rbegin(); file != files.rend(); ++file) {
       if (!file->filename().string().starts_with(prefix)) continue;
       // A link for the linker may lead to a folder that has all the others.
       const std::string wanted = link_wanted_for(*file);
-      if (wanted.empty() || is_present(resolved(*file).parent_path() / wanted)) continue;
+      if (wanted.empty() ||
+          (file->extension() == ".so" && is_present(resolved(*file).parent_path() / wanted)))
+        continue;
       const fs::path link = fs::absolute(file->parent_path() / wanted);
       if (!is_present(link) && seen.insert(link).second) links.push_back({link, fs::absolute(*file)});
     }
@@ -126,24 +147,19 @@ void take_answer(Probe& probe, LibraryFacts Facts::*which, LibraryFacts& library
   library.loaded.version = answer.loaded.version;
 }
 
-// Both libraries have this call, with 0, 1 and 2 for the parts of the version.
-int version_from(const SharedLibrary& library, const char* get_property) {
+int cudnn_version(const SharedLibrary& library) {
+  const auto version = static_cast<int>(library.function<std::size_t()>("cudnnGetVersion")());
+  return version < 10000 ? version / 1000 * 10000 + version % 1000 : version;  // 8.9.5 was 8905
+}
+
+int cublas_version(const SharedLibrary& library) {
   int version = 0;
   for (int part = 0; part < 3; ++part) {
     int number = 0;
-    if (library.function<int(int, int*)>(get_property)(part, &number) != 0) return 0;
+    if (library.function<int(int, int*)>("cublasGetProperty")(part, &number) != 0) return 0;
     version = 100 * version + number;
   }
   return version;
-}
-
-std::vector<std::string> parts_for_convolution(const std::string& suffix) {
-  std::vector<std::string> parts =
-      split(suffix == ".so.8" ? "ops_infer ops_train cnn_infer cnn_train"
-                              : "graph ops cnn heuristic engines_precompiled engines_runtime_compiled",
-            ' ');
-  for (std::string& part : parts) part.insert(0, "libcudnn_");
-  return parts;
 }
 
 // The dispatcher looks for each part beside itself and on the loader's path, under longer names too.
@@ -160,13 +176,15 @@ void check_cudnn(const SharedLibrary& library, Facts& facts) {
   const std::string name = library.path().filename();
   const std::string suffix = ".so." + std::to_string(leading_number(text_after(name, ".so.")));
   std::vector<std::string> files;
-  for (const std::string& part : parts_for_convolution(suffix)) {
+  for (const std::string& part : parts_of("libcudnn" + suffix)) {
     files.push_back(locate_part(library.path(), part + suffix));
     if (files.back().empty()) cudnn.broken_parts.push_back(part + suffix + " is missing");
   }
   send_facts(facts);  // without its graph library, cuDNN aborts at the first call
-  cudnn.loaded.version = version_from(library, "cudnnGetProperty");
-  cudnn.cuda_version = static_cast<int>(library.function<std::size_t()>("cudnnGetCudartVersion")());
+  cudnn.loaded.version = cudnn_version(library);
+  if (auto* get = reinterpret_cast<std::size_t (*)()>(library.find("cudnnGetCudartVersion"))) {
+    cudnn.cuda_version = static_cast<int>(get());
+  }
   send_facts(facts);
   if (!cudnn.broken_parts.empty()) return;
   for (const char* symbol : {"cudnnGraphVersionCheck", "cudnnOpsVersionCheck", "cudnnCnnVersionCheck",
@@ -185,21 +203,22 @@ void check_cudnn(const SharedLibrary& library, Facts& facts) {
 }  // namespace
 
 void gather_libraries(Facts& facts) {
+  const LoaderPath path = loader_path_of_backend();
   const std::vector<SearchFolder> beyond = folders_beyond_loader();
   LibraryFacts &cublas = facts.cublas, &cudnn = facts.cudnn;
-  cublas.copies = find_copies(cublas_file_names(), beyond);
-  cudnn.copies = find_copies(cudnn_file_names(), beyond);
+  cublas.copies = find_copies(cublas_file_names(), path, beyond);
+  cudnn.copies = find_copies(cudnn_file_names(), path, beyond);
 
   std::optional<Probe> cublas_probe, cudnn_probe;
-  if (!cublas.copies.empty()) cublas_probe.emplace(std::vector<std::string>{"cublas"});
-  if (!cudnn.copies.empty()) cudnn_probe.emplace(std::vector<std::string>{"cudnn"});
+  if (!cublas.copies.empty()) cublas_probe.emplace(probe_arguments("cublas", cublas.copies.front()));
+  if (!cudnn.copies.empty()) cudnn_probe.emplace(probe_arguments("cudnn", cudnn.copies.front()));
   std::list<Probe> version_probes;
   for (std::size_t i = 0; cudnn.copies.size() > 1 && i < std::min(cudnn.copies.size(), most_copies_asked);
        ++i) {
-    version_probes.emplace_back(std::vector<std::string>{"cudnn", cudnn.copies[i].path});
+    version_probes.emplace_back(std::vector<std::string>{"cudnn-version", cudnn.copies[i].path});
   }
-  cublas.missing_links = find_missing_links("libcublas", beyond);
-  cudnn.missing_links = find_missing_links("libcudnn", beyond);
+  cublas.missing_links = find_missing_links("libcublas", path, beyond);
+  cudnn.missing_links = find_missing_links("libcudnn", path, beyond);
 
   auto copy = cudnn.copies.begin();
   for (Probe& probe : version_probes) {
@@ -211,13 +230,14 @@ void gather_libraries(Facts& facts) {
   cudnn.header = find_cudnn_header(cudnn.loaded, beyond);
 }
 
-void probe_cublas() {
+void probe_cublas(const std::string& file) {
   Facts facts;
   try {
-    const SharedLibrary library = load_nvidia_library(cublas_file_names());
+    const SharedLibrary library =
+        file.empty() ? load_nvidia_library(cublas_file_names()) : SharedLibrary(file);
     facts.cublas.loaded.path = library.path();
     send_facts(facts);
-    facts.cublas.loaded.version = version_from(library, "cublasGetProperty");
+    facts.cublas.loaded.version = cublas_version(library);
     facts.cublas.cuda_version = facts.cublas.loaded.version / 10000 * 1000;
   } catch (const std::runtime_error& error) {
     facts.cublas.load_error = error.what();
@@ -229,17 +249,25 @@ void probe_cudnn(const std::string& file) {
   Facts facts;
   try {
     const SharedLibrary library =
-        file.empty() ? load_nvidia_library(cudnn_file_names()) : load_with_parts(file);
+        file.empty() ? load_nvidia_library(cudnn_file_names()) : SharedLibrary(file);
     facts.cudnn.loaded.path = library.path();
-    if (file.empty()) {
-      check_cudnn(library, facts);
-    } else {
-      facts.cudnn.loaded.version = version_from(library, "cudnnGetProperty");
-    }
+    check_cudnn(library, facts);
   } catch (const std::runtime_error& error) {
     facts.cudnn.load_error = error.what();
   }
   send_facts(facts);
+}
+
+void probe_cudnn_version(const std::string& file) {
+  Facts facts;
+  facts.cudnn.loaded.version = cudnn_version(load_with_parts(file));
+  send_facts(facts);
+}
+
+void probe_loader_path() {
+  for (const std::string& folder : loader_path_of((module_folder() / "cublas.so").c_str())) {
+    write_stdout("folder " + folder + "\n");
+  }
 }
 
 }  // namespace gpuworth::doctor

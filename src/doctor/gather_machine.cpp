@@ -141,8 +141,8 @@ MachineFacts gather_machine(const fs::path& root) {
         "LD_LIBRARY_PATH", "LD_PRELOAD", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "OCL_ICD_VENDORS",
         "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", "RUSTICL_ENABLE",
         // Slips of the pen that nothing reads.
-        "CUDA_VISIBLE_DEVICE", "CUDA_VISIBLE_DEVICE_S", "CUDA_VISABLE_DEVICES", "CUDA_VISBLE_DEVICES",
-        "CUDA_VISIBLE_DIVICES", "cuda_visible_devices"}) {
+        "CUDA_VISIBLE_DEVICE", "CUDA_VISABLE_DEVICES", "CUDA_VISBLE_DEVICES", "CUDA_VISIBLE_DIVICES",
+        "cuda_visible_devices"}) {
     if (const auto value = environment_variable(name)) machine.environment[name] = *value;
   }
   return machine;

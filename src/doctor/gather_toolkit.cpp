@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "build_facts.hpp"
 #include "doctor/nvidia_support.hpp"
 #include "doctor/probe.hpp"
 #include "doctor/system_files.hpp"
@@ -69,7 +70,9 @@ void describe_compiler(ToolkitFacts& toolkit) {
 }  // namespace
 
 BuildFacts gather_build() {
-  BuildFacts build{.cuda_version = parse_cuda_version(GPUWORTH_NVCC_VERSION), .nvcc = GPUWORTH_NVCC};
+  BuildFacts build{.program_version = GPUWORTH_VERSION,
+                   .cuda_version = parse_cuda_version(GPUWORTH_NVCC_VERSION),
+                   .nvcc = GPUWORTH_NVCC};
   // As CMake writes them: "75-real", "90-virtual", or "86" for both. "all" and "native" name none.
   for (const std::string& architecture : split(GPUWORTH_NVCC_ARCHITECTURES, ',')) {
     const int capability = leading_number(architecture);

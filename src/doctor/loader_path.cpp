@@ -19,20 +19,6 @@ std::vector<std::string> entries_of_variable(const char* name, char other_separa
   return value.empty() ? std::vector<std::string>() : split(value, ':');
 }
 
-// The loader's own list, which has everything but the cache.
-std::vector<std::string> folders_from_loader() {
-  void* program = dlopen(nullptr, RTLD_LAZY);
-  Dl_serinfo size{};
-  if (program == nullptr || dlinfo(program, RTLD_DI_SERINFOSIZE, &size) != 0) return {};
-  std::vector<Dl_serinfo> storage(size.dls_size / sizeof(Dl_serinfo) + 1, size);
-  if (dlinfo(program, RTLD_DI_SERINFO, storage.data()) != 0) return {};
-  std::vector<std::string> folders;
-  const Dl_serpath* paths = storage.front().dls_serpath;
-  folders.reserve(size.dls_cnt);
-  for (unsigned i = 0; i < size.dls_cnt; ++i) folders.emplace_back(paths[i].dls_name);
-  return folders;
-}
-
 // `ldconfig -p` prints "\tlibcuda.so.1 (libc6,x86-64) => /usr/lib/libcuda.so.1", more lines than a
 // ChildProcess keeps.
 std::vector<fs::path> read_cache() {
@@ -54,21 +40,21 @@ const std::vector<fs::path>& cached_files() {
 }
 
 // With `cached` in the cache's place.
-std::vector<SearchFolder> folders_around(const std::vector<SearchFolder>& cached) {
+std::vector<SearchFolder> folders_around(const std::vector<SearchFolder>& cached, const LoaderPath& path) {
   std::vector<fs::path> listed;
   // An empty entry means the working directory.
   for (const std::string& entry : entries_of_variable("LD_LIBRARY_PATH", ';')) {
     listed.push_back((fs::path(entry.empty() ? "." : entry) / "").lexically_normal());
   }
   std::vector<SearchFolder> folders, system;
-  for (const std::string& folder : folders_from_loader()) {
+  for (const std::string& folder : path) {
     const fs::path normal = (fs::path(folder) / "").lexically_normal();
     if (std::find(listed.begin(), listed.end(), normal) != listed.end()) {
       folders.push_back({folder, from_library_path});
     } else if (folder.starts_with("/lib") || folder.starts_with("/usr/lib")) {
       system.push_back({folder, "the system's folders"});
     } else {
-      folders.push_back({folder, "the executable's own path"});
+      folders.push_back({folder, from_build});
     }
   }
   folders.insert(folders.end(), cached.begin(), cached.end());
@@ -78,7 +64,20 @@ std::vector<SearchFolder> folders_around(const std::vector<SearchFolder>& cached
 
 }  // namespace
 
-std::vector<LibraryCopy> copies_on_loader_path(const std::string& name) {
+LoaderPath loader_path_of(const char* library) {
+  void* handle = dlopen(library, RTLD_LAZY);
+  Dl_serinfo size{};
+  if (handle == nullptr || dlinfo(handle, RTLD_DI_SERINFOSIZE, &size) != 0) return {};
+  std::vector<Dl_serinfo> storage(size.dls_size / sizeof(Dl_serinfo) + 1, size);
+  if (dlinfo(handle, RTLD_DI_SERINFO, storage.data()) != 0) return {};
+  LoaderPath folders;
+  const Dl_serpath* paths = storage.front().dls_serpath;
+  folders.reserve(size.dls_cnt);
+  for (unsigned i = 0; i < size.dls_cnt; ++i) folders.emplace_back(paths[i].dls_name);
+  return folders;
+}
+
+std::vector<LibraryCopy> copies_on_loader_path(const std::string& name, const LoaderPath& path) {
   std::vector<LibraryCopy> copies;
   for (const fs::path file : entries_of_variable("LD_PRELOAD", ' ')) {
     // It answers to its SONAME, whichever of its names was given.
@@ -90,18 +89,18 @@ std::vector<LibraryCopy> copies_on_loader_path(const std::string& name) {
   for (const fs::path& file : cached_files()) {
     if (file.filename() == name) cached.push_back({file.parent_path(), from_cache});
   }
-  for (const SearchFolder& folder : folders_around(cached)) {
+  for (const SearchFolder& folder : folders_around(cached, path)) {
     add_copy(copies, fs::path(folder.path) / name, folder.source);
   }
   return copies;
 }
 
-std::vector<SearchFolder> loader_folders(const std::string& prefix) {
+std::vector<SearchFolder> loader_folders(const std::string& prefix, const LoaderPath& path) {
   std::vector<SearchFolder> cached;
   for (const fs::path& file : cached_files()) {
     if (file.filename().string().starts_with(prefix)) cached.push_back({file.parent_path(), from_cache});
   }
-  return folders_around(cached);
+  return folders_around(cached, path);
 }
 
 void add_copy(std::vector<LibraryCopy>& copies, const std::string& path, const std::string& source) {

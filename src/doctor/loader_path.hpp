@@ -11,18 +11,25 @@ namespace gpuworth::doctor {
 // The values of LibraryCopy::source that the diagnosis acts on.
 inline constexpr const char* from_preload = "LD_PRELOAD";
 inline constexpr const char* from_library_path = "LD_LIBRARY_PATH";
+inline constexpr const char* from_build = "the folders of this build";
 inline constexpr const char* from_cache = "the loader's cache";
 
 struct SearchFolder {
   std::string path, source;
 };
 
-// Every file called `name`: LD_PRELOAD, the executable's own path, LD_LIBRARY_PATH, the cache, then the
-// system's folders.
-std::vector<LibraryCopy> copies_on_loader_path(const std::string& name);
+// The loader's own list for calls made from a loaded library, or from the executable if `library` is null.
+// It has everything but the cache.
+using LoaderPath = std::vector<std::string>;
+LoaderPath loader_path_of(const char* library = nullptr);
+
+// Every file called `name`: LD_PRELOAD, LD_LIBRARY_PATH, the folders that the build wrote into the caller,
+// the cache, then the system's folders.
+std::vector<LibraryCopy> copies_on_loader_path(const std::string& name,
+                                               const LoaderPath& path = loader_path_of());
 
 // The same places as folders. The cache gives those that hold a library whose name starts with `prefix`.
-std::vector<SearchFolder> loader_folders(const std::string& prefix);
+std::vector<SearchFolder> loader_folders(const std::string& prefix, const LoaderPath& path);
 
 // Adds the file if it exists, and is not in the list under another name.
 void add_copy(std::vector<LibraryCopy>& copies, const std::string& path, const std::string& source);

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "gpuworth/terms.hpp"
+#include "results/json_output.hpp"
 #include "text/display.hpp"
 
 namespace gpuworth::doctor {
@@ -35,19 +34,17 @@ std::string findings_as_text(const Findings& findings, const std::string& summar
 }
 
 std::string findings_as_json(const Findings& findings, const std::string& summary) {
-  nlohmann::json all = nlohmann::json::array();
+  JsonOutput document;
   for (const Finding& finding : findings.all()) {
-    nlohmann::json& each = all.emplace_back();
+    JsonOutput& each = document["findings"].emplace_back();
     each["step"] = std::string(name_of(finding.step));
     each["severity"] = std::string(name_of(finding.severity));
     each["code"] = finding.code;
     each["message"] = finding.message;
     each["fix"] = joined(finding.fix, "\n");
   }
-  nlohmann::json document;
-  document["findings"] = std::move(all);
   document["summary"] = summary;
-  return document.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  return json_text(document);
 }
 
 }  // namespace gpuworth::doctor

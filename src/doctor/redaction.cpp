@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "platform/environment.hpp"
+#include "platform/host.hpp"
 
 namespace gpuworth::doctor {
 namespace {
@@ -26,8 +27,7 @@ void replace_word(std::string& text, const std::string& word, const std::string&
 }  // namespace
 
 PrivateNames private_names() {
-  PrivateNames names{.home = environment_variable("HOME").value_or("")};
-  while (names.home.ends_with('/')) names.home.pop_back();
+  PrivateNames names;
   if (const passwd* account = getpwuid(getuid())) names.users.emplace_back(account->pw_name);
   for (const char* variable : {"USER", "LOGNAME", "SUDO_USER"}) {
     names.users.push_back(environment_variable(variable).value_or(""));
@@ -40,7 +40,7 @@ PrivateNames private_names() {
 }
 
 std::string redacted(std::string text, const PrivateNames& names) {
-  replace_word(text, names.home, "~");
+  text = without_home_folder(std::move(text));
   for (const std::string parent : {"/home/", "/Users/"}) {  // the second is Windows's, seen from WSL
     for (std::size_t at = 0; (at = text.find(parent, at)) != text.npos;) {
       at += parent.size();

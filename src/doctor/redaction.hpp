@@ -7,7 +7,6 @@
 namespace gpuworth::doctor {
 
 struct PrivateNames {
-  std::string home;  // without a final slash
   std::vector<std::string> users, hosts;
 };
 

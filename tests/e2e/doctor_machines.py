@@ -1,0 +1,123 @@
+"""Invented facts: one healthy machine, and the changes that make others of it."""
+
+import copy
+
+LIBCUDA = "/usr/lib/x86_64-linux-gnu/libcuda.so.1"
+NVIDIA = {"pci_id": "0000:01:00.0", "vendor": 0x10DE, "device": 0x2504, "driver": "nvidia"}
+INTEL = {"pci_id": "0000:00:02.0", "vendor": 0x8086, "device": 0x5917, "driver": "i915"}
+AMD = {"pci_id": "0000:03:00.0", "vendor": 0x1002, "device": 0x73DF, "driver": "amdgpu"}
+RTX = {"name": "RTX 3060", "uuid": "GPU-8932f937", "pci_id": "0000:01:00.0", "capability": 86}
+SECOND = {**RTX, "uuid": "GPU-8aa0", "pci_id": "0000:02:00.0"}
+MEMORY = {"total_bytes": 12 << 30, "free_bytes": 11 << 30}
+XORG = {"pid": 900, "name": "Xorg", "bytes": 300 << 20, "is_graphics": True}
+TRAINER = {"pid": 901, "name": "python", "bytes": 10 << 30}
+OFFERED = [{"name": "RTX 3060", "pci_id": "0000:01:00.0", "is_nvidia": True}]
+TRIAL = {"backend": "cublas", "device": "gpu0", "workload": "matmul", "status": "ok"}
+TORCH = {"name": "PyTorch", "version": "2.9.0", "built_for": "cuda", "cuda_version": 13000}
+
+HEALTHY = {
+    "machine": {
+        "distribution": "ubuntu debian",
+        "has_secure_boot": True,
+        "adapters": [INTEL, NVIDIA],
+        "nodes": {"/dev/nvidia0": "ok", "/dev/nvidiactl": "ok", "/dev/nvidia-uvm": "ok"},
+    },
+    "module": {"loaded_version": "580.65.06", "is_on_disk": True, "disk_version": "580.65.06"},
+    "driver": {
+        "loaded": {"path": LIBCUDA},
+        "version": "580.65.06",
+        "cuda_version": 13000,
+        "status": 0,
+        "gpus": [RTX],
+    },
+    "nvml": {"version": "580.65.06", "status": 0, "gpus": [{**RTX, **MEMORY, "processes": [XORG]}]},
+    "build": {"cuda_version": 13000, "native_capabilities": [75, 80, 90], "ptx_capabilities": [90]},
+    "toolkit": {
+        "nvcc": "/usr/local/cuda/bin/nvcc",
+        "cuda_version": 13000,
+        "compiler": "/usr/bin/g++",
+        "compiler_family": "gcc",
+        "compiler_major": 13,
+        "newest_compiler_major": 15,
+    },
+    "cublas": {"loaded": {"path": "/cuda/libcublas.so.13", "version": 130100}, "cuda_version": 13000},
+    "cudnn": {"loaded": {"path": "/cuda/libcudnn.so.9", "version": 91900}, "cuda_version": 13000},
+    "opencl_vendors": [{"path": "/etc/OpenCL/vendors/nvidia.icd", "library": "libnvidia-opencl.so.1"}],
+    "backends": [{"name": "cublas", "gpus": OFFERED}],
+    "trials": [TRIAL],
+    "python": "/env/bin/python",
+}
+
+# Changes to HEALTHY, by dotted key. Later ones apply over earlier ones.
+NO_BACKEND = {"backends": [{"name": "cublas", "problem": "no device"}], "trials": []}
+NO_CUDA = {**NO_BACKEND, "driver.gpus": [], "driver.status": 100}
+NO_NVML = {**NO_CUDA, "nvml": {}}
+UNLOADED = {**NO_NVML, "module.loaded_version": "", "machine.nodes": {}, "machine.has_secure_boot": False}
+UNLOADED["machine.adapters"] = [INTEL, {**NVIDIA, "driver": ""}]
+NO_DRIVER = {**UNLOADED, "module": {}, "driver": {}}
+NO_CARD = {**NO_DRIVER, "machine.adapters": []}
+NOT_BUILT = {
+    "build": {},
+    "backends": [{"name": "cublas", "is_missing": True, "problem": "not built"}],
+    "trials": [],
+}
+CUDA_12 = {"build.cuda_version": 12090, "build.native_capabilities": [50, 80], "toolkit.cuda_version": 12090}
+LIBRARIES_12 = {
+    "cublas": {"loaded": {"path": "/cuda/libcublas.so.12", "version": 120901}, "cuda_version": 12000},
+    "cudnn": {"loaded": {"path": "/cuda/libcudnn.so.9", "version": 91002}, "cuda_version": 12090},
+}
+DRIVER_535 = {"driver.cuda_version": 12020, "driver.version": "535.1", "module.loaded_version": "535.1"}
+WSL = {
+    "machine": {
+        "is_wsl": True,
+        "has_wsl_driver": True,
+        "nodes": {"/dev/dxg": "ok"},
+        "distribution": "ubuntu",
+    },
+    "module": {},
+    "driver.loaded": {"path": "/usr/lib/wsl/lib/libcuda.so.1"},
+    "driver.version": "",
+}
+TWO_CARDS = {"machine.adapters": [NVIDIA, {**NVIDIA, "pci_id": "0000:02:00.0"}], "nvml.gpus": [RTX, SECOND]}
+
+
+def card(name, capability, device):
+    gpus = [{**RTX, "name": name, "capability": capability}]
+    return {"machine.adapters": [{**NVIDIA, "device": device}], "driver.gpus": gpus, "nvml.gpus": gpus}
+
+
+def visible(value):
+    return {"machine.environment": {"CUDA_VISIBLE_DEVICES": value}}
+
+
+def from_library_path(folder):
+    first = {"path": f"{folder}/libcuda.so.1", "source": "LD_LIBRARY_PATH"}
+    return {
+        "driver.loaded": first,
+        "driver_copies": [first, {"path": LIBCUDA}],
+        "machine.environment": {"LD_LIBRARY_PATH": f"/opt/a b:{folder}/"},
+    }
+
+
+def held_by(driver, device=0x2504):
+    return {"machine.adapters": [{**NVIDIA, "driver": driver, "device": device}]}
+
+
+def framework(**changes):
+    return {"frameworks": [{**TORCH, **changes}]}
+
+
+GTX_950 = card("GTX 950", 52, 0x1402)
+OLD_CUDNN = {"path": "/old/libcudnn.so.9", "version": 90100, "source": "LD_LIBRARY_PATH"}
+NEW_CUDNN = {"path": "/cuda/libcudnn.so.9", "version": 91900, "source": "the loader's cache"}
+
+
+def facts_with(changes):
+    facts = copy.deepcopy(HEALTHY)
+    for path, value in changes.items():
+        *parents, key = path.split(".")
+        section = facts
+        for parent in parents:
+            section = section.setdefault(parent, {})
+        section[key] = copy.deepcopy(value)
+    return {"schema": 1, "facts": facts}
