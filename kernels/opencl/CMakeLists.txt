@@ -12,7 +12,7 @@ if(opencl_missing)
   return()
 endif()
 
-foreach(name IN ITEMS conv epilogue layers)
+foreach(name IN ITEMS conv epilogue layers probes)
   file(READ ${name}.cl ${name}_source)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name}.cl)
 endforeach()
@@ -20,6 +20,6 @@ configure_file(kernel_sources.hpp.in kernel_sources.hpp @ONLY)
 
 gpuworth_module(opencl
   SOURCES api.cpp backend.cpp blas.cpp blas_tuning.cpp devices.cpp launches.cpp open_device.cpp plan.cpp
-    round_trip.cpp tiling.cpp
+    probes.cpp round_trip.cpp tiling.cpp
   LINK gpuworth_opencl_packages gpuworth_opencl_vendors)
 target_include_directories(module_opencl PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -8,6 +8,7 @@
 #include "kernels/opencl/blas.hpp"
 #include "kernels/opencl/devices.hpp"
 #include "kernels/opencl/plan.hpp"
+#include "kernels/opencl/probes.hpp"
 
 namespace gpuworth::opencl {
 namespace {
@@ -19,24 +20,31 @@ class OpenClBackend final : public Backend {
   Inventory inventory() override { return found().inventory; }
 
   std::optional<std::int64_t> free_bytes(int device) override {
-    if (found().inventory.devices.at(device).shares_host_memory) return std::nullopt;
+    if (description(device).shares_host_memory) return std::nullopt;
     return with_named_errors([&] { return free_device_bytes(found().handles.at(device)); });
   }
 
   std::unique_ptr<Plan> prepare(const Program& program, const Settings& settings) override {
-    const Device& description = found().inventory.devices.at(settings.device);
-    if (!description.unusable_reason.empty()) throw Unsupported(description.unusable_reason);
     if (settings.precision != Precision::fp32) {
       throw Unsupported(fmt::format("opencl computes in fp32 only, not in {}", name_of(settings.precision)));
     }
-    return with_named_errors([&] {
-      OpenDevice& open =
-          opened_.try_emplace(settings.device, found().handles.at(settings.device)).first->second;
-      return make_plan(program, settings, description, open);
-    });
+    return with_named_errors(
+        [&] { return make_plan(program, settings, description(settings.device), opened(settings.device)); });
+  }
+
+  std::unique_ptr<Probe> prepare_probe(Ceiling ceiling, const Settings& settings) override {
+    return with_named_errors(
+        [&] { return make_probe(ceiling, settings, description(settings.device), opened(settings.device)); });
   }
 
  private:
+  const Device& description(int device) { return found().inventory.devices.at(device); }
+
+  OpenDevice& opened(int device) {
+    if (!description(device).unusable_reason.empty()) throw Unsupported(description(device).unusable_reason);
+    return opened_.try_emplace(device, found().handles.at(device)).first->second;
+  }
+
   const FoundDevices& found() {
     if (!found_) found_ = find_devices();
     return *found_;

@@ -91,10 +91,10 @@ float gathered(global const float* b, Place at, uint height, uint width) {
 
 // Groups are numbered row tile first, then column tile, part and class. With several parts, each sums
 // `part_terms` terms into its own copy of out, `out_size` values apart.
-kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void convolve(
-    uint first_group, uint pass, uint n, uint c, uint h, uint w, uint k, uint r, uint filter_width, uint pad,
-    uint stride, uint p, uint q, uint column_tiles, uint parts, uint part_terms, uint out_size,
-    global const float* a, global const float* b, EPILOGUE_PARAMETERS) {
+kernel GROUPED void convolve(uint first_group, uint pass, uint n, uint c, uint h, uint w, uint k, uint r,
+                             uint filter_width, uint pad, uint stride, uint p, uint q, uint column_tiles,
+                             uint parts, uint part_terms, uint out_size, global const float* a,
+                             global const float* b, EPILOGUE_PARAMETERS) {
   local float4 a_strip[STRIP_TERMS * A_LINE / 4];
   local float4 b_strip[STRIP_TERMS * B_LINE / 4];
   local Place term_places[CHUNK_TERMS];

@@ -1,4 +1,7 @@
-// What happens to a finished sum on its way to memory. Every program starts with this file.
+// What happens to a finished sum on its way to memory. Every program starts with this file, and defines
+// GROUP_ITEMS.
+
+#define GROUPED __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1)))
 
 // The same bits as in launches.cpp. A buffer whose bit is clear is a stand-in, and is never touched.
 #define WITH_BIAS 1

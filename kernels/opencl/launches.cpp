@@ -6,7 +6,6 @@
 #include <bit>
 #include <variant>
 
-#include "gpuworth/errors.hpp"
 #include "kernel_sources.hpp"
 #include "kernels/gemm.hpp"
 #include "kernels/opencl/blas.hpp"
@@ -55,12 +54,6 @@ struct ConvProduct {
   TensorId a = no_tensor, b = no_tensor;
   Index rows = 1, columns = 1, terms = 1;  // of the largest class of pixels
   Index classes = 1;
-};
-
-struct BuiltProgram {
-  const cl::Program* program = nullptr;
-  std::string definitions;
-  Index group_items = 1;
 };
 
 Index power_of_two_from(Index least) {
@@ -227,11 +220,7 @@ class StepBuilder {
   }
 
   const BuiltProgram& layers() {
-    for (Index items = layer_group_items(open_.limits); layers_.program == nullptr; items /= 2) {
-      if (items == 0) throw Unsupported("the device has too little local memory for the kernels");
-      const std::string definitions = fmt::format("-DGROUP_ITEMS={}", items);
-      layers_ = {open_.program(layers_source, definitions, items, notice_), definitions, items};
-    }
+    if (layers_.program == nullptr) layers_ = program_for_any_group(open_, layers_source, "", notice_);
     return layers_;
   }
 

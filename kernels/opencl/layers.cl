@@ -1,8 +1,6 @@
 // The small ops between the products. Memory bandwidth limits them all, and at small sizes the launch.
 // The host defines GROUP_ITEMS, a power of two.
 
-#define GROUPED __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1)))
-
 // One work-item clears one value.
 kernel GROUPED void clear_values(uint size, global float* out) {
   if (get_global_id(0) < size) out[get_global_id(0)] = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gpuworth/errors.hpp"
 #include "kernel_sources.hpp"
 #include "text/parse.hpp"
 
@@ -21,12 +22,36 @@ void CompileNotice::begin() {
   if (!std::exchange(has_begun_, true)) on_compiling_(true);
 }
 
+void allocating(std::int64_t needed_bytes, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const cl::Error& error) {
+    const cl_int code = error.err();
+    if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY)
+      throw OutOfMemory(needed_bytes);
+    throw;
+  }
+}
+
 OpenDevice::OpenDevice(const cl::Device& opened)
     : device(opened),
       limits(limits_of(opened)),
       blas(settle_blas_tuning(opened, limits)),
       context(opened),
       queue(context, opened) {}
+
+cl::Buffer OpenDevice::zeros(std::int64_t bytes, cl_mem_flags flags) {
+  try {
+    cl::Buffer made(context, CL_MEM_READ_WRITE | flags, static_cast<std::size_t>(bytes));
+    queue.enqueueFillBuffer(made, 0.0F, 0, static_cast<std::size_t>(bytes));
+    queue.finish();
+    return made;
+  } catch (const cl::Error& error) {
+    // Elsewhere this code can mean any fault.
+    if (error.err() == CL_OUT_OF_RESOURCES) throw cl::Error(CL_MEM_OBJECT_ALLOCATION_FAILURE, error.what());
+    throw;
+  }
+}
 
 const cl::Program* OpenDevice::program(std::string_view source, const std::string& definitions,
                                        std::int64_t group_items, CompileNotice& notice) {

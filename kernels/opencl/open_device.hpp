@@ -28,6 +28,9 @@ class CompileNotice {
   bool has_begun_ = false;
 };
 
+// Runs an action that allocates. If the driver refuses, throws OutOfMemory with `needed_bytes`.
+void allocating(std::int64_t needed_bytes, const std::function<void()>& action);
+
 class OpenDevice {
  public:
   explicit OpenDevice(const cl::Device& opened);
@@ -36,6 +39,9 @@ class OpenDevice {
   // or too much local memory for work-groups of `group_items`. A failed build throws its log.
   const cl::Program* program(std::string_view source, const std::string& definitions,
                              std::int64_t group_items, CompileNotice& notice);
+
+  // Drivers allocate at first use, so filling a buffer is what finds out whether it fits.
+  cl::Buffer zeros(std::int64_t bytes, cl_mem_flags flags = 0);
 
   const cl::Device device;
   const Limits limits;

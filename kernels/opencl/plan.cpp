@@ -8,16 +8,13 @@
 
 #include "kernels/opencl/captured_stdout.hpp"
 #include "kernels/opencl/launches.hpp"
+#include "kernels/opencl/queue_pace.hpp"
 #include "kernels/opencl/round_trip.hpp"
 #include "text/display.hpp"
 #include "text/parse.hpp"
 
 namespace gpuworth::opencl {
 namespace {
-
-// A driver keeps every queued command in memory. So after each round of this many launches, the host waits
-// for the round before it. The device then still has a whole round to work on.
-constexpr std::size_t launches_in_a_round = 256;
 
 void check_tensor_sizes(const Program& program, const Limits& limits) {
   for (const Tensor& tensor : program.tensors) {
@@ -35,7 +32,7 @@ void check_tensor_sizes(const Program& program, const Limits& limits) {
 class OpenClPlan final : public Plan {
  public:
   OpenClPlan(const Program& program, const Settings& settings, const Device& description, OpenDevice& open)
-      : program_(program), open_(open) {
+      : program_(program), open_(open), pace_(open.queue) {
     const std::int64_t budget = std::min(settings.memory_budget_bytes, description.memory_bytes);
     if (program.bytes() > budget) throw OutOfMemory(program.bytes());  // not worth a compile
     check_tensor_sizes(program, open_.limits);
@@ -47,16 +44,12 @@ class OpenClPlan final : public Plan {
 
     const bool is_round_trip = settings.mode == Mode::round_trip;
     const bool is_shared = description.shares_host_memory;
-    try {
+    allocating(bytes, [&] {
       allocate(is_round_trip && is_shared);
       for (const Launch& launch : step_.launches) launch.bind(memory_);
       run_new_code(notice);
       if (is_round_trip) add_host_sides(is_shared);
-    } catch (const cl::Error& error) {
-      const cl_int code = error.err();
-      if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY) throw OutOfMemory(bytes);
-      throw;
-    }
+    });
 
     notes_.choices.assign(step_.choices.begin(), step_.choices.end());
     if (is_round_trip) notes_.choices.emplace_back(is_shared ? "mapped buffers, no copies" : "pinned copies");
@@ -65,9 +58,6 @@ class OpenClPlan final : public Plan {
       notes_.threads = static_cast<int>(open_.device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>());
     }
   }
-
-  // Buffers are freed only when their last command ends, and the next plan counts on the memory.
-  ~OpenClPlan() override { clFinish(open_.queue()); }
 
   void upload(TensorId tensor, std::span<const float> values) override {
     with_named_errors([&] {
@@ -97,18 +87,15 @@ class OpenClPlan final : public Plan {
 
   void run() override {
     with_named_errors([&] {
-      if (round_launches_ >= launches_in_a_round) end_round();
+      pace_.make_room_for(step_.launches.size() + host_sides_.size());
       for (auto& [tensor, host] : host_sides_) host.enqueue_before_step();
       for (const Launch& launch : step_.launches) launch.enqueue(memory_);
       for (auto& [tensor, host] : host_sides_) host.enqueue_after_step();
-      round_launches_ += step_.launches.size() + host_sides_.size();
     });
   }
 
   void wait() override {
-    with_named_errors([&] { open_.queue.finish(); });
-    round_launches_ = 0;
-    last_round_ = cl::Event();
+    with_named_errors([&] { pace_.drain(); });
   }
 
   PlanNotes notes() const override { return notes_; }
@@ -121,25 +108,11 @@ class OpenClPlan final : public Plan {
   static bool crosses(const Tensor& tensor) { return tensor.is_batch() || tensor.role == Role::result; }
 
   void allocate(bool maps_what_crosses) {
-    // Drivers allocate at first use, so filling a buffer is what finds out whether it fits.
-    const auto zeros = [&](std::int64_t bytes, cl_mem_flags flags) {
-      cl::Buffer made(open_.context, CL_MEM_READ_WRITE | flags, static_cast<std::size_t>(bytes));
-      open_.queue.enqueueFillBuffer(made, 0.0F, 0, static_cast<std::size_t>(bytes));
-      return made;
-    };
-    try {
-      for (const Tensor& tensor : program_.tensors) {
-        const bool is_mapped = maps_what_crosses && crosses(tensor);
-        memory_.tensors.push_back(zeros(tensor.bytes(), is_mapped ? CL_MEM_ALLOC_HOST_PTR : 0));
-      }
-      if (step_.workspace_bytes > 0) memory_.workspace = zeros(step_.workspace_bytes, 0);
-      open_.queue.finish();
-    } catch (const cl::Error& error) {
-      clFinish(open_.queue());
-      // Elsewhere this code can mean any fault.
-      if (error.err() == CL_OUT_OF_RESOURCES) throw cl::Error(CL_MEM_OBJECT_ALLOCATION_FAILURE, error.what());
-      throw;
+    for (const Tensor& tensor : program_.tensors) {
+      const bool is_mapped = maps_what_crosses && crosses(tensor);
+      memory_.tensors.push_back(open_.zeros(tensor.bytes(), is_mapped ? CL_MEM_ALLOC_HOST_PTR : 0));
     }
+    if (step_.workspace_bytes > 0) memory_.workspace = open_.zeros(step_.workspace_bytes);
   }
 
   void run_new_code(CompileNotice& notice) {
@@ -179,23 +152,13 @@ class OpenClPlan final : public Plan {
     return found == host_sides_.end() ? nullptr : &found->second;
   }
 
-  void end_round() {
-    cl::Event marker;
-    open_.queue.enqueueMarkerWithWaitList(nullptr, &marker);
-    open_.queue.flush();
-    if (last_round_() != nullptr) last_round_.wait();
-    last_round_ = marker;
-    round_launches_ = 0;
-  }
-
   const Program& program_;
   OpenDevice& open_;
   Step step_;
   Memory memory_;
   std::map<TensorId, HostSide> host_sides_;
   PlanNotes notes_;
-  std::size_t round_launches_ = 0;
-  cl::Event last_round_;
+  QueuePace pace_;  // last, so that it drains the queue before the rest is freed
 };
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "gpuworth/errors.hpp"
 
@@ -45,10 +44,15 @@ ConvTile conv_tile(std::int64_t rows, const Limits& limits) {
   return tile;
 }
 
-std::int64_t layer_group_items(const Limits& limits) {
-  const auto most =
-      std::min<std::int64_t>({128, limits.group_items, limits.items_across, limits.local_bytes / 4});
-  return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(most)));
+BuiltProgram program_for_any_group(OpenDevice& open, std::string_view source, const std::string& definitions,
+                                   CompileNotice& notice) {
+  const Limits& limits = open.limits;
+  for (std::int64_t items = 128; items > 0; items /= 2) {
+    if (items > std::min({limits.group_items, limits.items_across, limits.local_bytes / 4})) continue;
+    const std::string all = fmt::format("-DGROUP_ITEMS={} {}", items, definitions);
+    if (const cl::Program* program = open.program(source, all, items, notice)) return {program, all, items};
+  }
+  throw Unsupported("the device has too little local memory for the kernels");
 }
 
 SumParts parts_of(const SumWork& work, const Limits& limits) {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "kernels/opencl/limits.hpp"
+#include "kernels/opencl/open_device.hpp"
 
 namespace gpuworth::opencl {
 
@@ -27,8 +27,15 @@ struct ConvTile {
 // For a product with this many rows. There are only three, since each costs a build.
 ConvTile conv_tile(std::int64_t rows, const Limits& limits);
 
-// The work-group of layers.cl.
-std::int64_t layer_group_items(const Limits& limits);
+struct BuiltProgram {
+  const cl::Program* program = nullptr;
+  std::string definitions;
+  std::int64_t group_items = 1;
+};
+
+// For kernels that work with any GROUP_ITEMS, and take at most one float of local memory for each.
+BuiltProgram program_for_any_group(OpenDevice& open, std::string_view source, const std::string& definitions,
+                                   CompileNotice& notice);
 
 // Long sums with few results leave a device idle, so they are cut into parts, which a second kernel adds up.
 struct SumParts {

@@ -17,7 +17,7 @@ target_link_libraries(opencl_disguise PRIVATE gpuworth_settings gpuworth_opencl_
 target_compile_options(opencl_disguise PRIVATE -O0)
 
 find_program(OCLGRIND oclgrind)
-target_sources(opencl_tests PRIVATE conformance_test.cpp devices_test.cpp plan_test.cpp)
+target_sources(opencl_tests PRIVATE conformance_test.cpp devices_test.cpp plan_test.cpp probes_test.cpp)
 target_compile_definitions(opencl_tests PRIVATE
   DISGUISE_LAYER="$<TARGET_FILE:opencl_disguise>" OCLGRIND="${OCLGRIND}")
 add_dependencies(opencl_tests module_opencl opencl_disguise)

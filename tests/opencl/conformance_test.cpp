@@ -77,6 +77,8 @@ TEST(OpenClInOclgrind, KernelsHaveNoRacesOrBadAccesses) {
        }) {
     expect_correct(*backend, {}, tested);
   }
+  // The other two probes' kernels index as plainly, and are too long for a simulator.
+  backend->prepare_probe(Ceiling::launch, {});
 }
 
 }  // namespace
