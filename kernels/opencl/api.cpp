@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "text/parse.hpp"
+
 namespace gpuworth::opencl {
 
 std::string error_name(int code) {
@@ -29,6 +31,19 @@ std::string error_name(int code) {
 #undef NAMED
   const auto found = names.find(code);
   return found == names.end() ? fmt::format("error {}", code) : fmt::format("{} ({})", found->second, code);
+}
+
+std::string shortened_log(std::string_view log) {
+  constexpr std::size_t longest_log_bytes = 4000;
+  std::string kept;
+  for (std::string line : split(trim(log), '\n')) {
+    // "error: /tmp/a1b2.cl:7:2: ..."
+    const std::size_t path = (" " + line).find(" /"), end = line.find_first_of(": ", path);
+    if (end != std::string::npos && line[end] == ':') line.replace(path, end - path, "source");
+    kept += (kept.empty() ? "" : "\n") + line;
+    if (kept.size() > longest_log_bytes) return kept.substr(0, longest_log_bytes) + " ...";
+  }
+  return kept;
 }
 
 }  // namespace gpuworth::opencl

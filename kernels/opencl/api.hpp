@@ -8,11 +8,16 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace gpuworth::opencl {
 
 // "CL_OUT_OF_RESOURCES (-5)". CLBlast's status codes include OpenCL's.
 std::string error_name(int code);
+
+// The start of a compiler's log, without the names of its temporary files. Those differ in every build, and
+// would keep a report from seeing that many cases failed for one reason.
+std::string shortened_log(std::string_view log);
 
 inline std::string describe(const cl::Error& error) {
   return std::string(error.what()) + " failed with " + error_name(error.err());

@@ -6,7 +6,6 @@
 
 #include "gpuworth/errors.hpp"
 #include "kernel_sources.hpp"
-#include "text/parse.hpp"
 
 namespace gpuworth::opencl {
 
@@ -69,7 +68,7 @@ const cl::Program* OpenDevice::program(std::string_view source, const std::strin
       status != CL_SUCCESS) {
     throw std::runtime_error(fmt::format("the OpenCL driver could not build the kernels: {}. Its log:\n{}",
                                          error_name(status),
-                                         trim(built.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device))));
+                                         shortened_log(built.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device))));
   }
   std::vector<cl::Kernel> kernels;
   built.createKernels(&kernels);

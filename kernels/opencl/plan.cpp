@@ -11,7 +11,6 @@
 #include "kernels/opencl/queue_pace.hpp"
 #include "kernels/opencl/round_trip.hpp"
 #include "text/display.hpp"
-#include "text/parse.hpp"
 
 namespace gpuworth::opencl {
 namespace {
@@ -124,7 +123,8 @@ class OpenClPlan final : public Plan {
         launch.enqueue(memory_);
       } catch (const cl::Error& error) {
         if (error.err() != CL_BUILD_PROGRAM_FAILURE) throw;
-        throw std::runtime_error(fmt::format("{}. Its log:\n{}", describe(error), trim(printed.text())));
+        throw std::runtime_error(
+            fmt::format("{}. Its log:\n{}", describe(error), shortened_log(printed.text())));
       }
       open_.queue.finish();
       open_.launched_code.insert(launch.code);

@@ -234,4 +234,5 @@ def test_a_failed_build_gives_its_log_and_the_cpu_goes_on(without_cuda):
         ("opencl", "failed"),
     }
     assert all("this source was spoiled" in each["reason"] for each in opencl_records(done))
+    assert len({each["reason"] for each in opencl_records(done)}) == 2  # ours and CLBlast's
     assert "this source was spoiled" in one_line(done.stdout)
