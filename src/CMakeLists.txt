@@ -6,9 +6,14 @@ target_include_directories(gpuworth_build_facts INTERFACE "${CMAKE_CURRENT_BINAR
 gpuworth_library(gpuworth_text SOURCES text/display.cpp text/parse.cpp LINK fmt::fmt)
 
 gpuworth_library(gpuworth_platform
-  SOURCES platform/child_process.cpp platform/files.cpp platform/host.cpp platform/shared_library.cpp
+  SOURCES platform/child_process.cpp platform/files.cpp platform/host.cpp platform/processor_time.cpp platform/shared_library.cpp
     platform/power.cpp platform/signals.cpp
   LINK ${CMAKE_DL_LIBS})
+
+find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
+find_library(HWLOC_LIBRARY hwloc REQUIRED)
+gpuworth_library(gpuworth_topology SOURCES platform/topology.cpp LINK "${HWLOC_LIBRARY}")
+target_include_directories(gpuworth_topology SYSTEM PRIVATE "${HWLOC_INCLUDE_DIR}")
 
 gpuworth_library(gpuworth_verify
   SOURCES verify/conformance.cpp verify/reference.cpp verify/seeded_data.cpp verify/verify.cpp
@@ -20,9 +25,9 @@ gpuworth_library(gpuworth_results
   LINK gpuworth_platform gpuworth_text nlohmann_json::nlohmann_json)
 
 gpuworth_library(gpuworth_worker
-  SOURCES worker/conditions_meter.cpp worker/memory_check.cpp worker/modules.cpp worker/open_case.cpp
+  SOURCES worker/ceiling_timer.cpp worker/conditions_meter.cpp worker/memory_check.cpp worker/modules.cpp worker/open_case.cpp
     worker/protocol.cpp worker/step_timer.cpp worker/worker.cpp
-  LINK benchmark::benchmark gpuworth_benchmarks gpuworth_build_facts gpuworth_platform gpuworth_verify
+  LINK benchmark::benchmark gpuworth_topology gpuworth_benchmarks gpuworth_build_facts gpuworth_platform gpuworth_verify
     nlohmann_json::nlohmann_json)
 
 gpuworth_library(gpuworth_analysis
@@ -30,7 +35,8 @@ gpuworth_library(gpuworth_analysis
     analysis/run_comparison.cpp analysis/timing.cpp)
 
 gpuworth_library(gpuworth_sweep
-  SOURCES sweep/hardware.cpp sweep/progress.cpp sweep/rounds.cpp sweep/run_description.cpp sweep/sweep.cpp
+  SOURCES sweep/ceilings.cpp sweep/crossovers.cpp sweep/load_watch.cpp sweep/settling.cpp
+    sweep/hardware.cpp sweep/progress.cpp sweep/rounds.cpp sweep/run_description.cpp sweep/sweep.cpp
     sweep/targets.cpp sweep/visible_devices.cpp sweep/worker_client.cpp sweep/worker_pool.cpp
   LINK gpuworth_analysis gpuworth_results gpuworth_worker)
 

@@ -23,6 +23,7 @@ struct Case {
   std::string backend;
   std::string device;  // "cpu", "gpu0"
   int threads = 0;     // 0 unless the backend runs on the host's own threads
+  std::string cores;   // "physical" or "performance" if those threads are held to such cores
 
   auto operator<=>(const Case&) const = default;
 };
@@ -42,6 +43,7 @@ struct Record {
   double flops = 0;
   std::vector<double> seconds;  // one per sample, each per step
   std::int64_t steps_per_sample = 0;
+  bool measured_twice = false;  // near a crossover: the samples come from two workers
   std::optional<double> relative_error;
   double setup_seconds = 0;
   double first_step_seconds = 0;
@@ -106,6 +108,7 @@ struct MeasuredCeiling {
   std::string device, backend;
   int threads = 0;        // as in a Case
   double per_second = 0;  // FLOPs, bytes or launches
+  std::string cores;      // as in a Case
 };
 
 // What the user asked for. An empty list means the default.
@@ -120,6 +123,7 @@ struct SweepSettings {
   std::optional<int> samples;
   double timeout_seconds = 300;
   std::optional<std::int64_t> memory_limit_bytes;
+  bool measures_ceilings = true;
 };
 
 using Facts = std::map<std::string, std::string>;

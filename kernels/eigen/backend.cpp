@@ -4,6 +4,7 @@
 #include "kernels/cpu/buffer.hpp"
 #include "kernels/eigen/convolution.hpp"
 #include "kernels/eigen/pooling.hpp"
+#include "kernels/eigen/probes.hpp"
 #include "kernels/gemm.hpp"
 
 namespace gpuworth::eigen {
@@ -160,6 +161,10 @@ class EigenBackend : public Backend {
 
   std::unique_ptr<Plan> prepare(const Program& program, const Settings& settings) override {
     return std::make_unique<EigenPlan>(program, settings);
+  }
+
+  std::unique_ptr<Probe> prepare_probe(Ceiling ceiling, const Settings& settings) override {
+    return make_probe(ceiling, settings);
   }
 };
 

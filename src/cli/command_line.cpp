@@ -47,8 +47,10 @@ void add_run(CLI::App& app, int& status) {
   CLI::App& run = *app.add_subcommand("run", "Sweep, print the verdict and save the results (the default)");
   add_selection(run, options->sweep, "matmul, conv, mlp (the default), or shapes as 'list' shows them");
   add_value(run, "--min-time", options->sweep.min_time, "SECONDS", "for each sample; default: 0.02");
-  add_value(run, "--samples", options->sweep.samples, "COUNT", "for each case; default: 7, or fewer if slow");
+  add_value(run, "--samples", options->sweep.samples, "COUNT",
+            "for each case; default: 5, and more until settled");
   add_value(run, "-o,--out", options->out, "FILE", "the results; default: a new dated file");
+  run.add_flag("--no-ceilings", options->sweep.no_ceilings, "do not measure the devices' peak rates");
   run.add_flag("--resume", options->resume, "complete the run in --out, with its settings");
   run.callback([options, &status] { status = run_command(*options); });
 }

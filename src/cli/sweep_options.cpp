@@ -91,6 +91,7 @@ SweepSettings with_options(SweepSettings settings, const SweepOptions& options) 
   }
   if (options.memory_limit)
     settings.memory_limit_bytes = parse_bytes(*options.memory_limit, "--memory-limit");
+  if (options.no_ceilings) settings.measures_ceilings = false;
   return settings;
 }
 

@@ -16,6 +16,7 @@ inline constexpr std::size_t most_list_items = 256;
 struct SweepOptions {
   std::vector<std::string> workloads, batch, phase, backend, device, threads, precision;
   std::optional<std::string> min_time, samples, timeout, memory_limit;
+  bool no_ceilings = false;
 };
 
 // Changes what the options name and leaves the rest. Throws BadInput.

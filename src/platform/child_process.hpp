@@ -25,6 +25,8 @@ class ChildProcess {
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
 
+  pid_t pid() const { return pid_; }
+
   // Freezes the child until the next line is sent.
   void pause();
 

@@ -55,6 +55,7 @@ SweepSettings read_settings(const JsonValue& json) {
   if (const auto value = json.find("memory_limit_bytes")) {
     settings.memory_limit_bytes = value->integer(1, any_count);
   }
+  if (const auto value = json.find("ceilings")) settings.measures_ceilings = value->boolean();
   return settings;
 }
 
@@ -70,8 +71,13 @@ DeviceEntry read_device(const JsonValue& json) {
 }
 
 MeasuredCeiling read_ceiling(const JsonValue& json) {
-  return {json["ceiling"].term<Ceiling>(), json["device"].text(), json["backend"].text(),
-          static_cast<int>(json["threads"].integer(0, most_threads)), json["per_second"].number(1e-3, 1e21)};
+  const auto cores = json.find("cores");
+  return {json["ceiling"].term<Ceiling>(),
+          json["device"].text(),
+          json["backend"].text(),
+          static_cast<int>(json["threads"].integer(0, most_threads)),
+          json["per_second"].number(1e-3, 1e21),
+          cores ? cores->text() : ""};
 }
 
 void read_record_details(const JsonValue& json, Record& record) {
@@ -90,6 +96,9 @@ void read_record_details(const JsonValue& json, Record& record) {
   read_seconds("load_seconds", record.load_seconds);
   read_if_known(json, "conditions",
                 [&](const JsonValue& value) { record.conditions = read_conditions(value); });
+  read_if_known(json, "cores", [&](const JsonValue& value) { record.key.cores = value.text(); });
+  read_if_known(json, "measured_twice",
+                [&](const JsonValue& value) { record.measured_twice = value.boolean(); });
   read_if_known(json, "choices", [&](const JsonValue& value) { record.choices = value.texts(); });
   read_if_known(json, "caveats", [&](const JsonValue& value) { record.caveats = value.texts(); });
   read_if_known(json, "layers", [&](const JsonValue& value) {

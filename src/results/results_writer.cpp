@@ -27,7 +27,8 @@ JsonOutput settings_json(const SweepSettings& settings) {
           {"min_time_seconds", settings.min_time_seconds},
           {"samples", or_null(settings.samples)},
           {"timeout_seconds", settings.timeout_seconds},
-          {"memory_limit_bytes", or_null(settings.memory_limit_bytes)}};
+          {"memory_limit_bytes", or_null(settings.memory_limit_bytes)},
+          {"ceilings", settings.measures_ceilings}};
 }
 
 JsonOutput device_json(const DeviceEntry& device) {
@@ -46,6 +47,7 @@ JsonOutput ceiling_json(const MeasuredCeiling& measured) {
           {"device", measured.device},
           {"backend", measured.backend},
           {"threads", measured.threads},
+          {"cores", measured.cores},
           {"per_second", measured.per_second}};
 }
 
@@ -73,6 +75,8 @@ JsonOutput record_json(const Record& record) {
   const auto add_if_set = [&](const char* name, const auto& value) {
     if (value != std::decay_t<decltype(value)>{}) json[name] = value;
   };
+  add_if_set("cores", key.cores);
+  add_if_set("measured_twice", record.measured_twice);
   add_if_set("steps_per_sample", record.steps_per_sample);
   add_if_set("load_seconds", record.load_seconds);
   add_if_set("setup_seconds", record.setup_seconds);

@@ -4,7 +4,12 @@
 
 #include <map>
 
+#include "platform/host.hpp"
+#include "platform/processor_time.hpp"
 #include "results/labels.hpp"
+#include "sweep/ceilings.hpp"
+#include "sweep/crossovers.hpp"
+#include "sweep/load_watch.hpp"
 #include "sweep/progress.hpp"
 #include "sweep/rounds.hpp"
 
@@ -19,10 +24,86 @@ double expected_work(const SweepStep& step, const Results& results) {
     const Record& record = results.records[index];
     const double flops_per_second = record.kind == Kind::gpu ? 1e12 : 6e10 * std::max(record.key.threads, 1);
     const double sample_seconds = std::max(1.2 * settings.min_time_seconds, record.flops / flops_per_second);
-    work += 0.05 + (settings.samples.value_or(7) + 2) * sample_seconds;
+    work += 0.05 + (settings.samples.value_or(6) + 2) * sample_seconds;
   }
   return work;
 }
+
+enum class Pass { first, again };
+constexpr int most_second_passes = 3;
+
+// The first measurement's samples stay, so that the spread covers both workers.
+Record with_second_measurement(Record first, const Record& second) {
+  if (is_fault(second.status)) return second;
+  first.seconds.insert(first.seconds.end(), second.seconds.begin(), second.seconds.end());
+  first.measured_twice = !second.seconds.empty();
+  return first;
+}
+
+class Sweep {
+ public:
+  Sweep(const std::vector<Target>& targets, Results& results, const std::function<void()>& on_finished_step)
+      : targets_(targets),
+        results_(results),
+        on_finished_step_(on_finished_step),
+        load_(read_load(0), usable_cores()) {}
+
+  // Each call starts workers of its own.
+  void measure(const std::vector<SweepStep>& steps, Pass pass) {
+    if (steps.empty()) return;
+    const bool with_ceilings =
+        pass == Pass::first && results_.settings.measures_ceilings && results_.ceilings.empty();
+    const double ceilings_work =
+        with_ceilings ? 20 * results_.settings.min_time_seconds * static_cast<double>(targets_.size()) : 0;
+    double total_work = ceilings_work;
+    for (const SweepStep& step : steps) total_work += expected_work(step, results_);
+    Progress progress(steps.size() + (with_ceilings ? 1 : 0), total_work);
+    WorkerPool pool(targets_, results_.settings, [&](bool is_compiling) { progress.tick(is_compiling); });
+    if (with_ceilings) {
+      progress.start_step("the ceilings of each device", ceilings_work);
+      results_.ceilings = measure_ceilings(targets_, pool, progress);
+    }
+    for (const SweepStep& step : steps) {
+      measure_step(step, pass, pool, progress);
+      load_.add(read_load(pool.busy_seconds()));
+      on_finished_step_();
+    }
+  }
+
+  std::optional<std::string> load_warning() const { return load_.warning(); }
+
+ private:
+  void measure_step(const SweepStep& step, Pass pass, WorkerPool& pool, Progress& progress) {
+    const std::string label =
+        fmt::format("{}{}, batch {}", pass == Pass::again ? "crossover again: " : "",
+                    workload_label(step.shape.workload, step.shape.phase), step.shape.batch);
+    progress.start_step(label, expected_work(step, results_));
+    std::vector<Record> records;
+    records.reserve(step.records.size());
+    for (const std::size_t index : step.records)
+      records.emplace_back(results_.records[index]).seconds.clear();
+    measure_in_rounds(records, pool, results_.settings,
+                      [&](const Record& record) { progress.set_detail(target_label(record)); });
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      Record& record = results_.records[step.records[i]];
+      record = pass == Pass::first ? records[i] : with_second_measurement(record, records[i]);
+      if (is_fault(record.status)) {
+        progress.say(fmt::format("{}: {} {}: {}", label, target_label(record), status_label(record.status),
+                                 record.reason));
+      }
+    }
+  }
+
+  LoadWatch::Reading read_load(double worker_seconds) const {
+    return {stopwatch_.seconds(), machine_busy_seconds() - own_busy_seconds() - worker_seconds};
+  }
+
+  const std::vector<Target>& targets_;
+  Results& results_;
+  const std::function<void()>& on_finished_step_;
+  Stopwatch stopwatch_;
+  LoadWatch load_;
+};
 
 }  // namespace
 
@@ -51,28 +132,13 @@ std::vector<SweepStep> plan_sweep(const std::vector<Shape>& shapes, const std::v
 
 void run_sweep(const std::vector<SweepStep>& steps, const std::vector<Target>& targets, Results& results,
                const std::function<void()>& on_finished_step) {
-  double total_work = 0;
-  for (const SweepStep& step : steps) total_work += expected_work(step, results);
-  Progress progress(steps.size(), total_work);
-  WorkerPool pool(targets, results.settings, [&](bool is_compiling) { progress.tick(is_compiling); });
-  for (const SweepStep& step : steps) {
-    const std::string label =
-        fmt::format("{}, batch {}", workload_label(step.shape.workload, step.shape.phase), step.shape.batch);
-    progress.start_step(label, expected_work(step, results));
-    std::vector<Record> records;
-    records.reserve(step.records.size());
-    for (const std::size_t index : step.records) records.push_back(results.records[index]);
-    measure_in_rounds(records, pool, results.settings,
-                      [&](const Record& record) { progress.set_detail(target_label(record)); });
-    for (std::size_t i = 0; i < records.size(); ++i) {
-      const Record& record = results.records[step.records[i]] = records[i];
-      if (is_fault(record.status)) {
-        progress.say(fmt::format("{}: {} {}: {}", label, target_label(record), status_label(record.status),
-                                 record.reason));
-      }
-    }
-    on_finished_step();
+  Sweep sweep(targets, results, on_finished_step);
+  sweep.measure(steps, Pass::first);
+  // New samples can move a crossover to batches that were measured only once.
+  for (int pass = 0; pass < most_second_passes && !results.settings.samples; ++pass) {
+    sweep.measure(crossover_steps(results, targets), Pass::again);
   }
+  if (const auto warning = sweep.load_warning()) results.notices.push_back(*warning);
 }
 
 }  // namespace gpuworth

@@ -73,7 +73,8 @@ bool wants_gpu(const SweepSettings& settings) {
          (settings.backends.empty() || !std::ranges::all_of(settings.backends, is_host_backend));
 }
 
-Selection select_targets(Hardware hardware, const SweepSettings& settings, int cores) {
+Selection select_targets(Hardware hardware, const SweepSettings& settings, int cores,
+                         const std::vector<CoreSet>& subsets) {
   std::vector<int> thread_counts = settings.threads;
   if (thread_counts.empty()) thread_counts = cores > 1 ? std::vector{1, cores} : std::vector{1};
   Selection selection{std::move(hardware), {}, {}};
@@ -81,6 +82,11 @@ Selection select_targets(Hardware hardware, const SweepSettings& settings, int c
     if (!is_selected(route, settings)) continue;
     for (const int threads : route.uses_host_threads ? thread_counts : std::vector{0}) {
       selection.targets.push_back({route, threads});
+    }
+    if (!route.uses_host_threads || !settings.threads.empty()) continue;
+    for (const CoreSet& subset : subsets) {
+      selection.targets.push_back(
+          {route, std::min(cores, static_cast<int>(subset.processors.size())), subset});
     }
   }
   selection.missing = missing_names(selection, settings);
@@ -94,7 +100,7 @@ Selection select_targets(const SweepSettings& settings) {
            (is_host_backend(backend) ? settings.backends.empty() : wants_gpu(settings));
   };
   return select_targets(identify_devices(probe_backends(is_wanted, probe_timeout_seconds), host_facts()),
-                        settings, usable_cores());
+                        settings, usable_cores(), core_sets());
 }
 
 std::vector<Record> blank_records(const Target& target, const std::string& workload, Phase phase,
@@ -110,11 +116,11 @@ std::vector<Record> blank_records(const Target& target, const std::string& workl
   for (const Precision precision : measured) {
     for (const Mode mode : {Mode::resident, Mode::round_trip}) {
       if (mode == Mode::round_trip && !is_gpu) continue;
-      records.push_back(
-          {.key = {workload, phase, batch, precision, mode, route.backend, route.device_id, target.threads},
-           .device_name = route.device.name,
-           .kind = route.device.kind,
-           .reason = "the sweep stopped before this case"});
+      records.push_back({.key = {workload, phase, batch, precision, mode, route.backend, route.device_id,
+                                 target.threads, target.cores.name},
+                         .device_name = route.device.name,
+                         .kind = route.device.kind,
+                         .reason = "the sweep stopped before this case"});
     }
   }
   return records;

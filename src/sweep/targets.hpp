@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gpuworth/results.hpp"
+#include "platform/topology.hpp"
 #include "sweep/hardware.hpp"
 
 namespace gpuworth {
@@ -13,9 +14,11 @@ namespace gpuworth {
 struct Target {
   Route route;
   int threads = 0;
+  CoreSet cores;  // empty: whichever the kernel picks
 
   bool runs(const Case& key) const {
-    return key.backend == route.backend && key.device == route.device_id && key.threads == threads;
+    return key.backend == route.backend && key.device == route.device_id && key.threads == threads &&
+           key.cores == cores.name;
   }
 };
 
@@ -30,7 +33,8 @@ struct Selection {
 // True unless --device or --backend rules every GPU out.
 bool wants_gpu(const SweepSettings& settings);
 
-Selection select_targets(Hardware hardware, const SweepSettings& settings, int cores);
+Selection select_targets(Hardware hardware, const SweepSettings& settings, int cores,
+                         const std::vector<CoreSet>& subsets = {});
 // Probes this machine first, and loads no GPU driver unless a GPU is wanted.
 Selection select_targets(const SweepSettings& settings);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "platform/processor_time.hpp"
 #include "platform/signals.hpp"
 #include "platform/stopwatch.hpp"
 #include "text/display.hpp"
@@ -93,6 +94,8 @@ Reply WorkerClient::ask(const Request& request, TimeAllowance& allowance) {
   send(request);
   return receive(allowance);
 }
+
+double WorkerClient::busy_seconds() const { return process_ ? child_busy_seconds(process_->pid()) : 0; }
 
 void WorkerClient::close_cases() {
   if (open_cases_.empty()) return;

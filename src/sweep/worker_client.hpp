@@ -38,6 +38,9 @@ class WorkerClient {
   bool is_open(const Case& key) const { return open_cases_.contains(key); }
   void close_cases();
 
+  // The processor time of the process that is there now.
+  double busy_seconds() const;
+
  private:
   Reply await_answer(TimeAllowance& allowance);
 

@@ -28,12 +28,20 @@ std::size_t WorkerPool::index_of(const Case& key) const {
   return static_cast<std::size_t>(target - targets_.begin());
 }
 
+Request WorkerPool::request_for(Request::Action action, const Case& key) const {
+  const Target& target = targets_.at(index_of(key));
+  return {.action = action,
+          .key = key,
+          .device_index = target.route.device_index,
+          .memory_limit_bytes = settings_.memory_limit_bytes.value_or(0),
+          .min_time_seconds = settings_.min_time_seconds,
+          .processors = target.cores.processors};
+}
+
 bool WorkerPool::open(Record& record, Coverage coverage, TimeAllowance& allowance) {
-  const std::size_t index = index_of(record.key);
-  const Reply reply =
-      workers_.at(index).ask({Request::Action::open, record.key, targets_[index].route.device_index, coverage,
-                              settings_.memory_limit_bytes.value_or(0)},
-                             allowance);
+  Request request = request_for(Request::Action::open, record.key);
+  request.coverage = coverage;
+  const Reply reply = workers_.at(index_of(record.key)).ask(request, allowance);
   if (reply.relative_error >= 0) record.relative_error = reply.relative_error;
   record.needed_bytes = reply.needed_bytes;
   record.budget_bytes = reply.budget_bytes;
@@ -52,13 +60,25 @@ bool WorkerPool::sample(Record& record, TimeAllowance& allowance) {
     TimeAllowance afresh(settings_.timeout_seconds);
     if (!open(record, Coverage::sampled, afresh)) return false;
   }
-  const Reply reply = worker.ask(
-      {.action = Request::Action::sample, .key = record.key, .min_time_seconds = settings_.min_time_seconds},
-      allowance);
+  const Reply reply = worker.ask(request_for(Request::Action::sample, record.key), allowance);
   record.conditions.add(reply.conditions, record.seconds.size());
   record.seconds.push_back(reply.step_seconds);
   record.steps_per_sample = reply.steps;
   return take_status(record, reply);
+}
+
+Reply WorkerPool::measure_ceiling(const Case& on, Ceiling ceiling) {
+  Request request = request_for(Request::Action::ceiling, on);
+  request.ceiling = ceiling;
+  request.min_time_seconds = std::min(request.min_time_seconds, 0.05);  // all of them take a few seconds
+  TimeAllowance allowance(settings_.timeout_seconds);
+  return workers_.at(index_of(on)).ask(request, allowance);
+}
+
+double WorkerPool::busy_seconds() const {
+  double seconds = 0;
+  for (const WorkerClient& worker : workers_) seconds += worker.busy_seconds();
+  return seconds;
 }
 
 void WorkerPool::close_cases() {

@@ -18,10 +18,15 @@ class WorkerPool {
   // Opens the case again if another one has taken their worker down.
   bool sample(Record& record, TimeAllowance& allowance);
 
+  Reply measure_ceiling(const Case& on, Ceiling ceiling);
+
   void close_cases();
+  // The processor time of the workers that are there now.
+  double busy_seconds() const;
 
  private:
   std::size_t index_of(const Case& key) const;
+  Request request_for(Request::Action action, const Case& key) const;
 
   std::vector<Target> targets_;
   SweepSettings settings_;

@@ -102,7 +102,7 @@ std::string unknown_name_message(std::string_view text, std::string_view what,
   const auto nearest = std::ranges::min_element(names, {}, distance);
   std::string message = fmt::format("unknown {} {}", what, in_quotes(text));
   if (nearest != names.end() && distance(*nearest) <= (std::max(nearest->size(), typed.size()) + 1) / 2 &&
-      distance(*nearest) < nearest->size()) {
+      (distance(*nearest) < nearest->size() || typed.starts_with(*nearest))) {
     message += fmt::format("; did you mean '{}'?", *nearest);
   } else {
     message += '.';

@@ -25,12 +25,12 @@ Reply does_not_fit(std::int64_t needed_bytes, std::string reason) {
   return reply;
 }
 
+}  // namespace
+
 void announce_compiling(bool started) {
   send_line_to_parent(
       encode(Reply{.type = started ? Reply::Type::compiling_started : Reply::Type::compiling_ended}));
 }
-
-}  // namespace
 
 OpenCase::OpenCase(const Case& key)
     : mode_(key.mode), program_(build_program(parse_workload(key.workload), key.phase, key.batch)) {}

@@ -9,6 +9,9 @@
 
 namespace gpuworth {
 
+// For Settings::on_compiling: tells the parent.
+void announce_compiling(bool started);
+
 class OpenCase {
  public:
   explicit OpenCase(const Case& key);

@@ -4,9 +4,10 @@
 
 namespace gpuworth {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, workload, phase, batch, precision, mode, backend, device, threads)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, workload, phase, batch, precision, mode, backend, device, threads,
+                                   cores)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, key, device_index, coverage, memory_limit_bytes,
-                                   min_time_seconds)
+                                   min_time_seconds, ceiling, processors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, kind, name, is_nvidia, uuid, pci_id, memory_bytes,
                                    shares_host_memory, peak_fp32_gflops, unusable_reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inventory, devices, problems, versions, libraries)
@@ -16,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Conditions, busy_cores, power_source, governo
                                    gpu_joules)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, type, status, reason, inventory, needed_bytes, relative_error,
                                    setup_seconds, first_step_seconds, verify_seconds, notes, load_seconds,
-                                   budget_bytes, conditions, step_seconds, steps)
+                                   budget_bytes, conditions, step_seconds, steps, work_per_second)
 
 namespace {
 

@@ -13,9 +13,10 @@ namespace gpuworth {
 struct Request {
   enum class Action {
     inventory,
-    open,    // prepare and verify `key`, and keep its plan
-    sample,  // time the open plan of `key` once
-    close,   // drop every plan
+    open,     // prepare and verify `key`, and keep its plan
+    sample,   // time the open plan of `key` once
+    ceiling,  // measure `ceiling` on the device and threads of `key`
+    close,    // drop every plan
   };
   Action action = Action::inventory;
   Case key;
@@ -23,6 +24,8 @@ struct Request {
   Coverage coverage = Coverage::sampled;
   std::int64_t memory_limit_bytes = 0;  // 0: none
   double min_time_seconds = 0;
+  Ceiling ceiling = Ceiling::fma;
+  std::vector<int> processors;  // the worker's first request holds it to these, if there are any
 };
 
 struct Reply {
@@ -44,6 +47,9 @@ struct Reply {
   // Of `sample`.
   double step_seconds = 0;
   std::int64_t steps = 0;
+
+  // Of `ceiling`.
+  double work_per_second = 0;
   Conditions conditions;
 };
 

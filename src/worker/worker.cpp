@@ -7,6 +7,8 @@
 #include "platform/child_process.hpp"
 #include "platform/shared_library.hpp"
 #include "platform/stopwatch.hpp"
+#include "platform/topology.hpp"
+#include "worker/ceiling_timer.hpp"
 #include "worker/modules.hpp"
 #include "worker/open_case.hpp"
 
@@ -23,6 +25,8 @@ class Worker {
       return dispatch(request);
     } catch (const Unsupported& error) {
       return refusal(Status::unsupported, error.what());
+    } catch (const OutOfMemory& error) {
+      return refusal(Status::out_of_memory, error.what());
     } catch (const std::exception& error) {
       return refusal(Status::failed, error.what());
     }
@@ -31,6 +35,7 @@ class Worker {
  private:
   Reply dispatch(const Request& request) {
     if (!backend_) {
+      if (!request.processors.empty()) run_only_on(request.processors);  // before OpenMP starts a thread
       const Stopwatch loading;
       backend_.reset(SharedLibrary(module_).function<Backend*()>("gpuworth_make_backend")());
       inventory_ = backend_->inventory();
@@ -40,6 +45,7 @@ class Worker {
       case Request::Action::inventory: return {.inventory = inventory_};
       case Request::Action::open: return open(request);
       case Request::Action::sample: return cases_.at(request.key)->sample(request.min_time_seconds);
+      case Request::Action::ceiling: return measure_ceiling(*backend_, request);
       case Request::Action::close: cases_.clear(); break;
     }
     return {};

@@ -1,0 +1,21 @@
+// The subsets of this processor that may beat the whole of it, and running on one.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace gpuworth {
+
+struct CoreSet {
+  std::string name;             // "physical" or "performance"
+  std::vector<int> processors;  // one of each core, as the kernel numbers them
+};
+
+// "physical" if cores run several threads each, and "performance" if some cores are faster than others.
+// Only the processors that this process may use count. From hwloc, and so its variables apply.
+std::vector<CoreSet> core_sets();
+
+// Also for the threads that this one starts later. Throws if the kernel refuses.
+void run_only_on(const std::vector<int>& processors);
+
+}  // namespace gpuworth

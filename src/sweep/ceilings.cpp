@@ -1,0 +1,38 @@
+#include "sweep/ceilings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "results/labels.hpp"
+
+namespace gpuworth {
+
+std::vector<MeasuredCeiling> measure_ceilings(const std::vector<Target>& targets, WorkerPool& pool,
+                                              Progress& progress) {
+  std::vector<MeasuredCeiling> measured;
+  for (const Target& target : targets) {
+    const Record record = blank_records(target, "", Phase::forward, 1, {}).front();
+    const Case& key = record.key;
+    progress.set_detail(target_label(record));
+    for (std::size_t i = 0; i < names_of(Ceiling{}).size(); ++i) {
+      const auto ceiling = static_cast<Ceiling>(i);
+      const auto is_this = [&](const MeasuredCeiling& each) {
+        return each.ceiling == ceiling && each.device == key.device && each.threads == key.threads &&
+               each.cores == key.cores;
+      };
+      if (std::ranges::any_of(measured, is_this)) continue;
+      const Reply reply = pool.measure_ceiling(key, ceiling);
+      if (reply.status == Status::ok) {
+        measured.push_back({ceiling, key.device, key.backend, key.threads, reply.work_per_second, key.cores});
+      } else if (is_fault(reply.status)) {
+        progress.say(fmt::format("The {} ceiling of {} is not known: {}", name_of(ceiling),
+                                 target_label(record), reply.reason));
+        break;  // a device that hangs would cost a timeout for each
+      }
+    }
+  }
+  return measured;
+}
+
+}  // namespace gpuworth
