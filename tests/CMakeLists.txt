@@ -35,4 +35,6 @@ endfunction()
 
 add_subdirectory(cuda)
 add_subdirectory(doctor)
+add_subdirectory(mimic)
 add_subdirectory(opencl)
+add_subdirectory(unit)

@@ -1,0 +1,209 @@
+"""The verdict and the results reader, on invented records."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+DATA = Path(__file__).resolve().parents[1] / "data"
+
+
+def record(kind, batch, seconds, **changes):
+    where = {"cpu": ("eigen", "cpu", 2), "gpu": ("cublas", "gpu0", 0)}[kind]
+    return {
+        **{"workload": "mlp:4-2", "phase": "train", "batch": batch, "precision": "fp32", "mode": "resident"},
+        **dict(zip(("backend", "device", "threads"), where)),
+        **{"device_name": f"Invented {kind}", "kind": kind, "status": "ok", "flops": 1000 * batch},
+        **{"seconds": seconds if isinstance(seconds, list) else [seconds] * 3, "relative_error": 3e-7},
+        **changes,
+    }
+
+
+def sweep(*speed_ups):
+    """Batches 1, 2, 4 and so on. None is a batch at which the GPU ran out of memory."""
+    lost = {"status": "out_of_memory", "reason": "needs 3 GiB"}
+    gpu = [
+        record("gpu", 2**i, 1 / gain) if gain else record("gpu", 2**i, [], **lost)
+        for i, gain in enumerate(speed_ups)
+    ]
+    return [record("cpu", 2**i, 1) for i in range(len(speed_ups))] + gpu
+
+
+@pytest.fixture
+def report(gpuworth):
+    def run(records, *arguments, status=0, **others):
+        (gpuworth.folder / "in.json").write_text(json.dumps({"schema": 1, "records": records, **others}))
+        return gpuworth("report", "in.json", *arguments, status=status)
+
+    return run
+
+
+@pytest.fixture
+def findings(report):
+    return lambda records: json.loads(report(records, "--format", "json").stdout)["findings"]
+
+
+@pytest.mark.parametrize(
+    ("speed_ups", "verdict", "from_batch", "sentence"),
+    [
+        ((2, 3, 4), "always", 1, "worth it at every batch from 1 to 4"),
+        ((0.5, 1.05, 1.1, 4), "from", 4, "worth it from batch 4, with the data already on it: up to 4.0x"),
+        ((2, 0.5, 3), "from", 4, "worth it from batch 4"),
+        ((0.5, 2, None), "from", 2, "It has no result at batch 4."),
+        ((0.5, 2, 1), "mixed", None, "worth it only at batch 2"),
+        ((0.2, 1.09), "never", None, "too close to call"),
+        ((None, None), "inconclusive", None, "No verdict"),
+    ],
+)
+def test_verdicts(report, findings, speed_ups, verdict, from_batch, sentence):
+    records = sweep(*speed_ups)
+    for order in (records, records[::-1]):
+        (finding,) = findings(order)
+        assert (finding["verdict"], finding["from_batch"], finding["device"]) == (verdict, from_batch, "gpu0")
+    assert sentence in " ".join(report(records).stdout.split())
+
+
+def test_overlapping_quartiles_are_no_win_and_are_marked(report, findings):
+    records = [record("cpu", 1, [1, 2, 3, 4, 5]), record("gpu", 1, [0.5, 1, 1, 2, 9])]
+    assert findings(records)[0]["verdict"] == "never"
+    text = report(records).stdout
+    assert "3.00 s~" in text and "3.0x=" in text
+
+
+def test_the_fastest_of_each_side_counts_by_median(findings):
+    records = [record("cpu", 1, 9), record("cpu", 1, [2, 2, 2, 2, 99], backend="onednn", threads=1)]
+    records += [record("gpu", 1, 8), record("gpu", 1, 4, backend="cuda")]
+    (compared,) = findings(records)[0]["batches"]
+    assert (compared["cpu"]["backend"], compared["gpu"]["backend"], compared["speed_up"]) == (
+        "onednn",
+        "cuda",
+        0.5,
+    )
+
+
+def test_one_cpu_record_serves_each_gpu_mode_and_precision(findings):
+    gpus = [{}, {"mode": "round_trip"}, {"precision": "fp16"}, {"device": "gpu1"}]
+    found = findings(
+        [record("cpu", 1, 1)] + [record("gpu", 1, 2 if "mode" in each else 0.1, **each) for each in gpus]
+    )
+    assert {(each["device"], each["precision"], each["mode"]): each["verdict"] for each in found} == {
+        ("gpu0", "fp32", "resident"): "always",
+        ("gpu0", "fp32", "round_trip"): "never",
+        ("gpu0", "fp16", "resident"): "always",
+        ("gpu1", "fp32", "resident"): "always",
+    }
+
+
+def test_reduced_precision_shows_its_gain_beside_its_error(report):
+    text = report([*sweep(2), record("gpu", 1, 0.125, precision="bf16", relative_error=4e-3)]).stdout
+    assert "eigen, 2 threads, fp32" in text
+    assert any({"bf16", "4.0x", "4.0e-03"} <= set(line.split()) for line in text.splitlines())
+
+
+def test_missing_or_wrong_data_is_never_a_win(report, findings):
+    wrong = {"status": "wrong", "reason": "off by 1"}
+    assert findings([record("cpu", 1, 1), record("gpu", 1, 1e-9, **wrong)])[0]["verdict"] == "inconclusive"
+    assert findings([record("cpu", 1, 1, **wrong), record("gpu", 1, 0.1)])[0]["verdict"] == "inconclusive"
+    records = [*sweep(2), record("cpu", 1, [], backend="onednn", status="crashed", reason="signal 11")]
+    assert findings(records)[0]["failed"][0]["backend"] == "onednn"
+    assert "onednn (crashed)" in report(records).stdout
+
+
+def test_opencl_on_a_processor_is_no_gpu(findings):
+    assert findings([record("cpu", 1, 1), record("cpu", 1, 0.1, backend="opencl")])[0]["verdict"] == "no_gpu"
+
+
+def test_a_rate_far_above_the_peak_is_flagged(report):
+    device = {
+        "id": "gpu0",
+        "name": "x",
+        "kind": "gpu",
+        "is_nvidia": True,
+        "memory_bytes": 1,
+        "shares_host_memory": False,
+    }
+    records = [record("gpu", 1, 1e-9)]
+    assert "far above" in report(records, devices=[{**device, "peak_fp32_gflops": 100}]).stdout
+    assert "far above" not in report(records, devices=[{**device, "peak_fp32_gflops": 900}]).stdout
+
+
+def test_text_fits_100_columns_and_holds_no_escapes(report):
+    name = "Card \x1b[2J" + "long " * 40
+    records = [record("cpu", 16777216, 1e-6, threads=threads, flops=1e18) for threads in range(1, 20)]
+    records += [
+        record("gpu", 16777216, 1e-9, device_name=name, mode=mode) for mode in ("resident", "round_trip")
+    ]
+    text = report(records).stdout
+    assert max(map(len, text.splitlines())) <= 100 and "\x1b" not in text
+
+
+def test_unknown_keys_are_ignored(report):
+    plain = report(sweep(2)).stdout
+    assert (
+        report([{**each, "later": [1]} for each in sweep(2)], later={}, machine=[], settings=7).stdout
+        == plain
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"batch": 0}, "records[0].batch must be a whole number"),
+        ({"batch": "1"}, "not the text '1'"),
+        ({"seconds": []}, "at least one sample"),
+        ({"seconds": [1, -1]}, "records[0].seconds[1] must be a number"),
+        ({"seconds": [float("nan")]}, "not valid JSON"),
+        ({"status": "okay"}, "did you mean 'ok'?"),
+        ({"kind": None}, "records[0] has no 'kind'"),
+        ({"device": "gpu0"}, "has both kinds"),
+    ],
+)
+def test_a_bad_record_is_named(report, changes, message):
+    records = sweep(2)
+    records[0].update(changes)
+    assert message in report(records, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "it is empty"),
+        (b'{"schema": 1, "records": [', "not valid JSON"),
+        (b"[]", "must be an object"),
+        (b'{"benchmarks": []}', "not a gpuworth results file"),
+        (b'{"schema": 2, "records": []}', "schema 2"),
+        (b"[" * 100000, "limit of 32 levels"),
+        ("{}".encode("utf-16"), "UTF-16"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_named(gpuworth, content, message):
+    (gpuworth.folder / "bad.json").write_bytes(content)
+    error = gpuworth("report", "bad.json", status=2).stderr
+    assert "bad.json" in error and message in error
+
+
+def test_a_report_never_replaces_its_results(report):
+    assert "destroy" in report(sweep(2), "-o", "./in.json", status=2).stderr
+
+
+def test_a_real_file_of_schema_1_opens_whole(gpuworth):
+    path = DATA / "results-schema-1.json"
+    saved = json.loads(path.read_text())
+    found = gpuworth.json("report", path, "--format", "json")["findings"]
+    assert {
+        (each["workload"], each["phase"], compared["batch"]) for each in found for compared in each["batches"]
+    } == {
+        (each["workload"], each["phase"], each["batch"])
+        for each in saved["records"]
+        if each["status"] == "ok"
+    }
+    # With nothing left to run, --resume writes back all that it read.
+    copy = gpuworth.folder / "copy.json"
+    name = gpuworth.json("list", "--json")["devices"][0]["name"]
+    copy.write_text(path.read_text().replace(saved["devices"][0]["name"], name))
+    before = json.loads(copy.read_text())
+    gpuworth("run", "--resume", "--out", copy, "--backend", "eigen")
+    after = json.loads(copy.read_text())
+    for key in ("records", "ceilings", "devices", "started"):
+        assert after[key] == before[key]

@@ -1,0 +1,118 @@
+// A test backend that calls itself a GPU, computes with the eigen module, and misbehaves on request.
+//
+//   MIMIC_FAULTS="crash:4,nan:8"  a fault for each listed batch, in resident mode (see Mimic::misbehave)
+//   MIMIC_SLOWDOWN=1.3            every step takes this many times as long
+//   MIMIC_RESIDENT_ONLY=1         round trips are unsupported
+#include "gpuworth/backend.hpp"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "platform/child_process.hpp"
+#include "platform/environment.hpp"
+#include "platform/host.hpp"
+#include "platform/shared_library.hpp"
+#include "platform/stopwatch.hpp"
+#include "text/parse.hpp"
+
+namespace gpuworth {
+namespace {
+
+bool has_sticky_error = false;
+
+std::string fault_at(std::int64_t batch) {
+  for (const std::string& entry : split(environment_variable("MIMIC_FAULTS").value_or(""), ',')) {
+    if (entry.ends_with(":" + std::to_string(batch))) return entry.substr(0, entry.find(':'));
+  }
+  return "";
+}
+
+class Mimic : public Plan {
+ public:
+  Mimic(std::unique_ptr<Plan> real, std::string fault)
+      : real_(std::move(real)),
+        fault_(std::move(fault)),
+        slowdown_(std::stod(environment_variable("MIMIC_SLOWDOWN").value_or("1"))) {}
+
+  void upload(TensorId tensor, std::span<const float> values) override { real_->upload(tensor, values); }
+
+  void download(TensorId tensor, std::span<float> values) override {
+    real_->download(tensor, values);
+    if (fault_ == "nan") values.back() = std::nanf("");
+    if (fault_ == "wrong") values.front() += 1;
+  }
+
+  void run() override {
+    const bool is_timed = ++steps_ > 2;  // verification takes two steps
+    if (!fault_.empty()) misbehave(is_timed);
+    if (fault_ == "instant" && is_timed) return;
+    if (slowdown_ == 1) return real_->run();
+    const Stopwatch step;
+    real_->run();
+    for (const double end = step.seconds() * slowdown_; step.seconds() < end;) continue;
+  }
+
+  void wait() override { real_->wait(); }
+  PlanNotes notes() const override { return {}; }
+
+ private:
+  void misbehave(bool is_timed) const {
+    if (fault_ == "crash" || (fault_ == "crash_timed" && is_timed)) {
+      std::fputs("the mimic's last words\n", stdout);
+      std::fflush(stdout);
+      std::abort();
+    }
+    if (fault_ == "exit") _exit(0);
+    if (fault_ == "sticky" && is_timed) has_sticky_error = true;
+    if (has_sticky_error) throw std::runtime_error("a sticky error");
+    if (fault_ == "crawl") std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    while (fault_ == "hang") pause();
+  }
+
+  std::unique_ptr<Plan> real_;
+  std::string fault_;
+  double slowdown_;
+  std::int64_t steps_ = 0;
+};
+
+class MimicBackend : public Backend {
+ public:
+  MimicBackend() {
+    const char* set = supports_instruction_set("avx512") ? "avx512"
+                      : supports_instruction_set("avx2") ? "avx2"
+                                                         : "baseline";
+    const auto module =
+        executable_path().parent_path() / "../lib/gpuworth" / (std::string("eigen-") + set + ".so");
+    real_.reset(SharedLibrary(module).function<Backend*()>("gpuworth_make_backend")());
+  }
+
+  Inventory inventory() override {
+    return {{{.kind = Kind::gpu,
+              .name = environment_variable("MIMIC_NAME").value_or("Mimic (not a real GPU)"),
+              .memory_bytes = std::int64_t{1} << 30,
+              .shares_host_memory = false}}};
+  }
+
+  std::unique_ptr<Plan> prepare(const Program& program, const Settings& settings) override {
+    if (has_sticky_error) throw std::runtime_error("a sticky error");
+    const bool is_resident = settings.mode == Mode::resident;
+    if (!is_resident && environment_variable("MIMIC_RESIDENT_ONLY")) throw Unsupported("no round trips");
+    const std::string fault = is_resident ? fault_at(program.batch) : "";
+    if (fault == "unsupported") throw Unsupported("the mimic declines");
+    if (fault == "refused") throw OutOfMemory(program.bytes());
+    return std::make_unique<Mimic>(real_->prepare(program, settings), fault);
+  }
+
+ private:
+  std::unique_ptr<Backend> real_;
+};
+
+}  // namespace
+}  // namespace gpuworth
+
+gpuworth::Backend* gpuworth_make_backend() { return new gpuworth::MimicBackend; }
