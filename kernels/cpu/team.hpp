@@ -37,8 +37,7 @@ inline int start_team(const Settings& settings) {
 #pragma omp parallel
   {
     flush_denormals();
-#pragma omp master
-    size = omp_get_num_threads();
+    if (omp_get_thread_num() == 0) size = omp_get_num_threads();
   }
   return size;
 }
