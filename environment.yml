@@ -12,6 +12,7 @@ dependencies:
   - cli11
   - eigen>=3.4
   - fmt
+  - libhwloc
   - libpng
   - nlohmann_json
   - onednn=*=omp*

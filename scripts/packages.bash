@@ -5,12 +5,16 @@
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 conda_prefix=$root/.deps/conda
 
-apt_build=(g++ cmake ninja-build libbenchmark-dev libcli11-dev libeigen3-dev libfmt-dev libpng-dev
-  nlohmann-json3-dev zlib1g-dev libdnnl-dev libclblast-dev ocl-icd-opencl-dev opencl-clhpp-headers)
+apt_libraries=(libbenchmark-dev libcli11-dev libeigen3-dev libfmt-dev libhwloc-dev libpng-dev nlohmann-json3-dev
+  zlib1g-dev libdnnl-dev libclblast-dev ocl-icd-opencl-dev opencl-clhpp-headers)
+apt_build=(g++ cmake ninja-build "${apt_libraries[@]}")
+apt_package=(dpkg-dev file patchelf)
 apt_test=(ccache git libboost-context-dev libgmock-dev libgtest-dev libopenblas-dev oclgrind pocl-opencl-icd
-  python3-venv dataset-fashion-mnist libbenchmark-tools python3-scipy)
+  python3-venv dataset-fashion-mnist libbenchmark-tools python3-scipy "${apt_package[@]}")
 apt_lint=(clang-format clang-tidy git libomp-dev python3-venv shellcheck)
 apt_data=(dataset-fashion-mnist)
+apt_aarch64=(cmake g++-aarch64-linux-gnu ninja-build qemu-user-static)
+apt_bare=(debootstrap git)
 
 conda_build=() # environment.yml
 conda_test=(gmock gtest libboost-devel openblas pocl python)
