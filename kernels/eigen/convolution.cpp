@@ -61,6 +61,59 @@ Operand gather_patches(const ConvShape& shape, const float* x, Index first, Inde
   return {tile, patch_length(shape)};
 }
 
+// At stride 1, the windows of neighbouring output rows share all but one of their image rows. So each image
+// row's runs are gathered once, and each filter row is a product of its own, which skips the padding above
+// and below. That pays where those products are still deep and tall.
+bool goes_by_filter_rows(const ConvShape& shape) {
+  return shape.stride == 1 && shape.r > 1 && shape.s * shape.c >= 64 && shape.p() * shape.q() >= 128;
+}
+
+Index band_rows(const ConvShape& shape) {
+  constexpr Index cached_values = 96 * 1024, fewest_pixels = 192;
+  const Index rows = cached_values / (shape.q() * (shape.s * shape.c + shape.k)) - (shape.r - 1);
+  return std::min(std::max(rows, cpu::divide_up(fewest_pixels, shape.q())), shape.p());
+}
+
+// Writes rows [top, bottom) of one image of y.
+void convolve_band(const ConvShape& shape, const float* x, const float* w, float* y, Index image, Index top,
+                   Index bottom, float* tile) {
+  ConvShape one_row = shape;  // whose output row i is row i of the padded image
+  one_row.r = 1;
+  const Index columns = shape.q(), run = shape.s * shape.c;
+  const Index first = std::max(top, shape.pad), end = std::min(bottom + shape.r - 1, shape.pad + shape.h);
+  const auto output_row = [&](Index p) { return y + (image * shape.p() + p) * columns * shape.k; };
+  std::fill(output_row(top), output_row(bottom), 0.0F);
+  if (first >= end) return;
+  const float* runs =
+      gather_patches(one_row, x, (image * one_row.p() + first) * columns, (end - first) * columns, tile).data;
+  for (Index r = 0; r < shape.r; ++r) {
+    const Index from = std::max(top, first - r), to = std::min(bottom, end - r);
+    if (from >= to) continue;
+    multiply_on_this_thread({(to - from) * columns,
+                             shape.k,
+                             run,
+                             {runs + (from + r - first) * columns * run, run},
+                             {w + r * run, shape.r * run, true},
+                             output_row(from),
+                             shape.k,
+                             1,
+                             true});
+  }
+}
+
+// Shares out the rows of all images, and calls work(image, top, bottom) for bands of at most `most_rows`.
+template <typename Work>
+void for_each_band(const ConvShape& shape, Index image_rows, Index most_rows, const Work& work) {
+  const Index rows = cpu::divide_up(image_rows, cpu::divide_up(image_rows, most_rows));
+  cpu::share_out(shape.n * image_rows, job_values(shape), [&](Index row, Index end) {
+    while (row < end) {
+      const Index top = row % image_rows, bottom = std::min({image_rows, top + end - row, top + rows});
+      work(row / image_rows, top, bottom);
+      row += bottom - top;
+    }
+  });
+}
+
 // Writes rows [top, bottom) of one image of dx, from the output rows whose windows reach them.
 void input_gradient_band(const ConvShape& shape, const float* dy, const float* w, float* dx, Index image,
                          Index top, Index bottom, float* tile) {
@@ -82,7 +135,9 @@ void input_gradient_band(const ConvShape& shape, const float* dy, const float* w
 }  // namespace
 
 Index patch_tile_values(const ConvShape& shape) {
-  return cpu::divide_up(tile_rows(shape) * patch_length(shape), 16) * 16;
+  const Index band =
+      goes_by_filter_rows(shape) ? (band_rows(shape) + shape.r - 1) * shape.q() * shape.s * shape.c : 0;
+  return cpu::divide_up(std::max(band, tile_rows(shape) * patch_length(shape)), 16) * 16;
 }
 
 Index weight_gradient_values(const ConvShape& shape) {
@@ -91,6 +146,13 @@ Index weight_gradient_values(const ConvShape& shape) {
 
 void convolve(const ConvShape& shape, const float* x, const float* w, float* y, const cpu::Epilogue& epilogue,
               const Scratch& scratch) {
+  if (goes_by_filter_rows(shape)) {
+    return for_each_band(shape, shape.p(), band_rows(shape), [&](Index image, Index top, Index bottom) {
+      convolve_band(shape, x, w, y, image, top, bottom, scratch.of_thread(omp_get_thread_num()));
+      cpu::finish_tile(epilogue, y, shape.k,
+                       {(image * shape.p() + top) * shape.q(), (bottom - top) * shape.q(), 0, shape.k});
+    });
+  }
   const Index length = patch_length(shape);
   cpu::share_out(pixel_count(shape), job_values(shape), [&](Index first_pixel, Index end_pixel) {
     for_each_tile(shape, first_pixel, end_pixel, [&](Index first, Index count) {
@@ -105,14 +167,10 @@ void convolve(const ConvShape& shape, const float* x, const float* w, float* y, 
 void convolve_input_gradient(const ConvShape& shape, const float* dy, const float* w, const float* mask,
                              float* dx, const Scratch& scratch) {
   // Windows overlap, so threads share out the rows that they write, and not the pixels that they read.
-  cpu::share_out(shape.n * shape.h, job_values(shape), [&](Index first_row, Index end_row) {
-    for (Index row = first_row; row < end_row;) {
-      const Index top = row % shape.h, bottom = std::min(shape.h, top + end_row - row);
-      input_gradient_band(shape, dy, w, dx, row / shape.h, top, bottom,
-                          scratch.of_thread(omp_get_thread_num()));
-      cpu::finish_tile({.mask = mask}, dx, shape.w * shape.c, {row, bottom - top, 0, shape.w * shape.c});
-      row += bottom - top;
-    }
+  for_each_band(shape, shape.h, shape.h, [&](Index image, Index top, Index bottom) {
+    input_gradient_band(shape, dy, w, dx, image, top, bottom, scratch.of_thread(omp_get_thread_num()));
+    const Index row_values = shape.w * shape.c;
+    cpu::finish_tile({.mask = mask}, dx, row_values, {image * shape.h + top, bottom - top, 0, row_values});
   });
 }
 
