@@ -19,7 +19,7 @@ target_compile_options(opencl_disguise PRIVATE -O0)
 find_program(OCLGRIND oclgrind)
 target_sources(opencl_tests PRIVATE conformance_test.cpp devices_test.cpp plan_test.cpp probes_test.cpp)
 target_compile_definitions(opencl_tests PRIVATE
-  DISGUISE_LAYER="$<TARGET_FILE:opencl_disguise>" OCLGRIND="${OCLGRIND}")
+  DISGUISE_LAYER="$<TARGET_FILE:opencl_disguise>" OCLGRIND="${OCLGRIND}" IS_SANITIZED=$<BOOL:${GPUWORTH_SANITIZE}>)
 add_dependencies(opencl_tests module_opencl opencl_disguise)
 
 # Not a test: its timings are for people to read.
