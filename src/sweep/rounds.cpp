@@ -80,6 +80,7 @@ class Rounds {
   template <typename Wants>
   bool round(const Wants& wants_sample) {
     bool sampled = false;
+    pool_.start_round();
     for (Contender& contender : contenders_) {
       if (!wants_sample(contender)) continue;
       on_step_(*contender.record);

@@ -34,6 +34,12 @@ struct Side {
     return std::ranges::min(estimates, {}, [](const Estimate& each) { return each.timing.median; }).timing;
   }
 
+  std::size_t most_samples() const {
+    std::size_t count = 0;
+    for (const Estimate& each : estimates) count = std::max(count, each.record->seconds.size());
+    return count;
+  }
+
   void add_contenders(std::vector<const Record*>& records) const {
     for (const Estimate& each : estimates) {
       if (each.low <= high() && std::ranges::count(records, each.record) == 0) records.push_back(each.record);
@@ -41,11 +47,21 @@ struct Side {
   }
 };
 
+// Samples in a row are not independent: one burst of other load can cover five of them. So a narrow win has
+// to last longer.
+bool surely_wins(const Side& winner, const Side& loser) {
+  constexpr double wide_margin = 2;
+  constexpr std::size_t samples_for_a_narrow_win = 12;
+  const double least_ratio = loser.low() / winner.high();
+  const bool has_lasted = std::min(winner.most_samples(), loser.most_samples()) >= samples_for_a_narrow_win;
+  return least_ratio >= (has_lasted ? winning_margin : wide_margin) &&
+         clearly_faster(winner.fastest(), loser.fastest());
+}
+
 bool is_settled(const Side& cpu, const Side& gpu) {
   const double least_speed_up = cpu.low() / gpu.high(), most_speed_up = cpu.high() / gpu.low();
-  if (least_speed_up >= winning_margin) return clearly_faster(gpu.fastest(), cpu.fastest());
-  if (most_speed_up <= 1 / winning_margin) return clearly_faster(cpu.fastest(), gpu.fastest());
-  return least_speed_up > 1 / winning_margin && most_speed_up < winning_margin;
+  const bool is_tie = least_speed_up > 1 / winning_margin && most_speed_up < winning_margin;
+  return is_tie || surely_wins(gpu, cpu) || surely_wins(cpu, gpu);
 }
 
 }  // namespace

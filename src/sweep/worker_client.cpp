@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "platform/processor_hold.hpp"
 #include "platform/processor_time.hpp"
 #include "platform/signals.hpp"
 #include "platform/stopwatch.hpp"
@@ -93,6 +94,14 @@ Reply WorkerClient::receive(TimeAllowance& allowance) {
 Reply WorkerClient::ask(const Request& request, TimeAllowance& allowance) {
   send(request);
   return receive(allowance);
+}
+
+Reply WorkerClient::ask_on(std::optional<int>& processor, const Request& request, TimeAllowance& allowance) {
+  std::optional<ProcessorHold> hold;
+  if (processor && process_) hold.emplace(process_->pid(), *processor);
+  Reply reply = ask(request, allowance);
+  if (process_) processor = last_processor_of(process_->pid());
+  return reply;
 }
 
 double WorkerClient::busy_seconds() const { return process_ ? child_busy_seconds(process_->pid()) : 0; }

@@ -31,6 +31,8 @@ class WorkerClient {
   // Starts a process if there is none. After a failure, crash or hang that process is gone, and with it every
   // open case. Throws Interrupted.
   Reply ask(const Request& request, TimeAllowance& allowance);
+  // Runs on `processor` if that is set, and sets it to where the worker ran.
+  Reply ask_on(std::optional<int>& processor, const Request& request, TimeAllowance& allowance);
   // ask() in two halves, so that several workers can be busy at once.
   void send(const Request& request);
   Reply receive(TimeAllowance& allowance);

@@ -60,7 +60,9 @@ bool WorkerPool::sample(Record& record, TimeAllowance& allowance) {
     TimeAllowance afresh(settings_.timeout_seconds);
     if (!open(record, Coverage::sampled, afresh)) return false;
   }
-  const Reply reply = worker.ask(request_for(Request::Action::sample, record.key), allowance);
+  const Request request = request_for(Request::Action::sample, record.key);
+  const Reply reply = record.key.threads > 1 ? worker.ask(request, allowance)
+                                             : worker.ask_on(round_processor_, request, allowance);
   record.conditions.add(reply.conditions, record.seconds.size());
   record.seconds.push_back(reply.step_seconds);
   record.steps_per_sample = reply.steps;

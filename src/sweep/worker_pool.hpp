@@ -17,6 +17,10 @@ class WorkerPool {
   bool open(Record& record, Coverage coverage, TimeAllowance& allowance);
   // Opens the case again if another one has taken their worker down.
   bool sample(Record& record, TimeAllowance& allowance);
+  // Processors differ in speed for seconds on end, and a worker tends to stay on its own, which would pass
+  // for a difference between backends. So a round's samples on one thread all run where the first of them
+  // did.
+  void start_round() { round_processor_.reset(); }
 
   Reply measure_ceiling(const Case& on, Ceiling ceiling);
 
@@ -31,6 +35,7 @@ class WorkerPool {
   std::vector<Target> targets_;
   SweepSettings settings_;
   std::vector<WorkerClient> workers_;
+  std::optional<int> round_processor_;
 };
 
 }  // namespace gpuworth

@@ -16,7 +16,7 @@ using testing::UnorderedElementsAre;
 
 TEST(Settling, StopsAtAClearWinLossOrTie) {
   const Record cpu = sampled(Kind::cpu, {10, 10.1, 9.9, 10.2, 10});
-  for (const double scale : {0.5, 1.02, 2.0}) {
+  for (const double scale : {0.4, 1.02, 2.5}) {
     const Record gpu = sampled(Kind::gpu, {10 * scale, 10.1 * scale, 9.9 * scale, 10 * scale, 10.2 * scale});
     EXPECT_THAT(unsettled_records({&cpu, &gpu}), IsEmpty()) << scale;
   }
@@ -27,6 +27,14 @@ TEST(Settling, SamplesOnlyThoseThatCanChangeTheAnswer) {
                slow = sampled(Kind::cpu, {30, 50, 40, 31, 33});
   const Record gpu = sampled(Kind::gpu, {8, 9, 8.5, 11, 8});
   EXPECT_THAT(unsettled_records({&fast, &slow, &gpu}), UnorderedElementsAre(&fast, &gpu));
+}
+
+TEST(Settling, WantsANarrowWinToLast) {
+  for (const std::size_t samples : {5, 12}) {
+    const Record cpu = sampled(Kind::cpu, std::vector<double>(samples, 10));
+    const Record gpu = sampled(Kind::gpu, std::vector<double>(samples, 7));
+    EXPECT_EQ(unsettled_records({&cpu, &gpu}).empty(), samples == 12);
+  }
 }
 
 TEST(Settling, OutgrowsAnOutlier) {
