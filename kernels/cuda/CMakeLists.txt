@@ -38,6 +38,7 @@ target_compile_definitions(gpuworth_nvidia_libraries PRIVATE
 
 if(cuda_problem)
   gpuworth_skip_module(cublas "${cuda_problem}")
+  gpuworth_skip_module(cuda "${cuda_problem}")
   return()
 endif()
 
@@ -76,6 +77,12 @@ gpuworth_library(cuda_plan
   SOURCES plan/gpu_plan.cpp plan/gpus.cpp plan/handles.cpp plan/layer_stages.cpp plan/storage.cpp plan/tuning.cpp
   LINK cuda_headers gpuworth_platform gpuworth_text)
 target_compile_definitions(cuda_plan PRIVATE "GPUWORTH_CUDA_ARCHITECTURES=\"${architectures}\"")
+
+cuda_kernel_library(cuda_product_kernels
+  classifier.cu dense_updates.cu implicit_convolution.cu tensor_core_matmul.cu thin_matmul.cu tiled_matmul.cu)
+gpuworth_share_ptx(cuda_product_kernels)
+gpuworth_library(cuda_backend SOURCES own/fusion.cpp own/own_backend.cpp own/products.cpp LINK cuda_plan)
+gpuworth_module(cuda SOURCES own/module.cpp LINK cuda_backend cuda_plan cuda_product_kernels cuda_layer_kernels)
 
 if(NOT GPUWORTH_CUBLAS_INCLUDE_DIR)
   gpuworth_skip_module(cublas "the CUDA toolkit at build time had no cuBLAS headers")

@@ -6,7 +6,7 @@ function(skip_test name reason)
 endfunction()
 
 set(tree "${PROJECT_BINARY_DIR}/simulated")
-set(kernel_libraries cuda_layer_kernels)
+set(kernel_libraries cuda_layer_kernels cuda_product_kernels)
 
 foreach(architecture 75 86 90)
   get_directory_property(built DIRECTORY "${PROJECT_SOURCE_DIR}/kernels/cuda" DEFINITION CMAKE_CUDA_ARCHITECTURES)
@@ -50,7 +50,7 @@ endfunction()
 # the backend asks the loader for those names, these are the ones that are already there.
 get_directory_property(cuda_major DIRECTORY "${PROJECT_SOURCE_DIR}/kernels/cuda" DEFINITION cuda_major)
 simulator_library(simulated_runtime libsimulated_cudart.so
-  SOURCES devices.cpp memory.cpp streams.cpp switches.cpp threads.cpp LINK Boost::context)
+  SOURCES devices.cpp fragments.cpp memory.cpp streams.cpp switches.cpp threads.cpp LINK Boost::context)
 simulator_library(simulated_cublas libcublas.so.${cuda_major}
   SOURCES cublas.cpp LINK simulated_runtime "${SIMULATOR_BLAS}")
 simulator_library(simulated_cudnn libcudnn.so.9
@@ -85,8 +85,8 @@ simulated_kernels(sanitized_kernels ${kernel_sources} planted_defects.cu)
 target_link_libraries(sanitized_kernels PRIVATE gpuworth_sanitizers)
 target_compile_options(sanitized_kernels PRIVATE -O1 -g1)
 gpuworth_test(cuda_tests
-  SOURCES cublas_test.cpp plan_test.cpp simulator_test.cpp
-  LINK cublas_backend sanitized_kernels simulated_vendor_libraries
+  SOURCES cublas_test.cpp own_kernels_test.cpp plan_test.cpp simulator_test.cpp
+  LINK cublas_backend cuda_backend sanitized_kernels simulated_vendor_libraries
   PROPERTIES ENVIRONMENT OPENBLAS_NUM_THREADS=1)
 target_link_options(cuda_tests PRIVATE -fsanitize=address,undefined)
 
@@ -94,7 +94,9 @@ simulated_kernels(plain_kernels ${kernel_sources})
 target_compile_options(plain_kernels PRIVATE -O2)
 gpuworth_module(cublas TREE "${tree}" SOURCES "${PROJECT_SOURCE_DIR}/kernels/cuda/cublas/module.cpp"
   LINK cublas_backend plain_kernels simulated_vendor_libraries)
-set_target_properties(plain_kernels simulated_module_cublas PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+gpuworth_module(cuda TREE "${tree}" SOURCES "${PROJECT_SOURCE_DIR}/kernels/cuda/own/module.cpp"
+  LINK cuda_backend plain_kernels simulated_runtime)
+set_target_properties(plain_kernels simulated_module_cublas simulated_module_cuda PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 if(TARGET gpuworth)
   gpuworth_test_tree("${tree}")
 endif()

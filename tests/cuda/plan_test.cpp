@@ -1,5 +1,6 @@
 // What both backends promise of their plans and their inventory, on the simulator.
 #include "kernels/cuda/cublas/cublas_backend.hpp"
+#include "kernels/cuda/own/own_backend.hpp"
 #include "tests/cuda/simulated_test.hpp"
 #include "verify/seeded_data.hpp"
 
@@ -31,11 +32,11 @@ class EitherBackend : public SimulatedTest, public testing::WithParamInterface<s
     return 0;
   }
 
-  std::unique_ptr<Backend> backend = make_cublas_backend();
+  std::unique_ptr<Backend> backend = GetParam() == "cublas" ? make_cublas_backend() : make_own_backend();
   const Program network = program_of({"net:1x6x6-conv3k3-pool2-dense7-dense4", 3});
 };
 
-INSTANTIATE_TEST_SUITE_P(, EitherBackend, testing::Values("cublas"),
+INSTANTIATE_TEST_SUITE_P(, EitherBackend, testing::Values("cublas", "cuda"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(EitherBackend, DescribesTheGpu) {

@@ -25,6 +25,15 @@ extern "C" __attribute__((visibility("hidden"))) char simulated_shared_begin[], 
 
 using std::max, std::min;
 
+// Inlining by force would only make sanitized code slow to compile.
+#undef __forceinline__
+#define __forceinline__ inline
+
+template <typename T>
+T __ldg(const T* address) {
+  return *address;
+}
+
 inline unsigned __umulhi(unsigned a, unsigned b) {
   return static_cast<unsigned>(std::uint64_t{a} * b >> 32U);
 }

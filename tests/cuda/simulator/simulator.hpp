@@ -73,6 +73,11 @@ void wait_for_warp(unsigned mask, int line);
 float read_from_lane(unsigned mask, float own_value, unsigned lane_xor, int line);
 unsigned lane();
 
+// For mma.h.
+void check_fragment_address(const void* address, std::size_t pitch_bytes);
+void read_fragment(const void* halves, int lines, unsigned line_step, unsigned term_step, float* values);
+void multiply_fragments(const float* row, const float* columns, float* sums);
+
 }  // namespace simulator
 
 // CUDA's own, set as each thread takes its turn.

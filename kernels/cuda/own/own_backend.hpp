@@ -1,0 +1,20 @@
+// The cuda backend: every op on kernels of our own, so that it needs only the driver.
+#pragma once
+
+#include <memory>
+
+#include "kernels/cuda/plan/tuning.hpp"
+
+namespace gpuworth::nvidia {
+
+struct LaunchPolicy {
+  // Picks among the ways to compute one product.
+  std::function<Stage(GpuPlan&, std::vector<Stage>)> choose = fastest;
+  // A desktop's watchdog ends any launch that takes 2 s. The slowest multiprocessor that we build for does
+  // this much in about a tenth of a second.
+  double most_flops_per_multiprocessor = 1e10;
+};
+
+std::unique_ptr<Backend> make_own_backend(LaunchPolicy policy = {});
+
+}  // namespace gpuworth::nvidia

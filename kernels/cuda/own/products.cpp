@@ -1,0 +1,177 @@
+#include "kernels/cuda/own/products.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <span>
+
+#include "kernels/cuda/device/product_kernels.hpp"
+#include "kernels/cuda/plan/layer_stages.hpp"
+
+namespace gpuworth::nvidia {
+namespace {
+
+// Keeps one block far below the watchdog, and a running fp32 sum accurate.
+constexpr std::int64_t most_terms_per_part = 1 << 16;
+// A shorter part would spend its time on storing partial sums.
+constexpr std::int64_t fewest_rounds_per_part = 4;
+constexpr std::int64_t most_partial_sums = std::numeric_limits<int>::max() - (1 << 20);
+// Up to here the thin kernel is worth trying.
+constexpr std::int64_t most_thin_rows = 64, most_thin_columns = 32;
+// A tile that fills the GPU this many times over leaves nothing for a smaller one to gain.
+constexpr std::int64_t plenty_of_waves = 16;
+
+std::int64_t pieces(std::int64_t count, std::int64_t piece) { return (count + piece - 1) / piece; }
+
+struct Kernel {
+  const char* name;
+  std::span<const TileShape> tiles;
+  double slowness;  // its time for a multiply-add, as a multiple of the tiled kernel's
+  std::function<void(const ProductGrid&, int tile, cudaStream_t)> launch;
+};
+
+template <typename Operands>
+auto bound(void (*launch)(const Operands&, const ProductGrid&, int, cudaStream_t), const Operands& operands) {
+  return
+      [=](const ProductGrid& grid, int tile, cudaStream_t stream) { launch(operands, grid, tile, stream); };
+}
+
+ProductGrid grid_of(std::int64_t m, std::int64_t n, std::int64_t k, std::int64_t run,
+                    const Epilogue& epilogue) {
+  return {.m = static_cast<int>(m),
+          .n = static_cast<int>(n),
+          .k = static_cast<int>(k),
+          .run = Divisor(run),
+          .epilogue = epilogue};
+}
+
+std::int64_t tile_count(const ProductGrid& grid, const TileShape& tile) {
+  return pieces(grid.m, tile.rows) * pieces(grid.n, tile.columns);
+}
+
+// The longest part first. With too few tiles to occupy the GPU, splitting the terms makes more blocks, at the
+// price of a second launch to add them up.
+std::set<std::int64_t, std::greater<>> part_lengths(const ProductGrid& grid, const TileShape& tile,
+                                                    const Gpu& gpu) {
+  const std::int64_t most = most_partial_sums / (std::int64_t{grid.m} * grid.n);
+  const std::int64_t worthwhile = grid.k / (fewest_rounds_per_part * tile.depth);
+  std::set<std::int64_t, std::greater<>> lengths;
+  for (const std::int64_t blocks_each : {0, 2, 6}) {
+    const std::int64_t wanted =
+        std::min(blocks_each * gpu.multiprocessors / tile_count(grid, tile), worthwhile);
+    const std::int64_t parts = std::min(std::max(wanted, pieces(grid.k, most_terms_per_part)), most);
+    lengths.insert(pieces(pieces(grid.k, parts), tile.depth) * tile.depth);
+  }
+  return lengths;
+}
+
+Stage stage_of(GpuPlan& plan, const LaunchPolicy& policy, const Kernel& kernel, int tile_index,
+               ProductGrid grid) {
+  const TileShape& tile = kernel.tiles[static_cast<std::size_t>(tile_index)];
+  const std::int64_t blocks = tile_count(grid, tile) * grid.parts;
+  const double block_flops = 2 * kernel.slowness * tile.rows * tile.columns * grid.terms_per_part;
+  const std::int64_t blocks_per_launch =
+      plan.gpu().multiprocessors *
+      std::max<std::int64_t>(1,
+                             static_cast<std::int64_t>(policy.most_flops_per_multiprocessor / block_flops));
+  const auto enqueue = [&plan, launch = kernel.launch, tile_index, grid, blocks, blocks_per_launch] {
+    ProductGrid each = grid;
+    if (grid.parts > 1) each.epilogue = {.c = plan.workspace()};
+    for (std::int64_t first = 0; first < blocks; first += blocks_per_launch) {
+      each.first_block = static_cast<int>(first);
+      each.blocks = static_cast<int>(std::min(blocks_per_launch, blocks - first));
+      launch(each, tile_index, plan.stream());
+    }
+    if (grid.parts == 1) return;
+    finish_sums({plan.workspace(), Element::fp32, grid.m * grid.n, grid.parts}, plan.element(), grid.epilogue,
+                plan.stream());
+  };
+  const std::string name = fmt::format("{} {}x{}", kernel.name, tile.rows, tile.columns);
+  if (grid.parts == 1) return {name, 0, enqueue};
+  return {fmt::format("{} in {} parts", name, grid.parts),
+          std::int64_t{sizeof(float)} * grid.parts * grid.m * grid.n, enqueue};
+}
+
+void add_best(GpuPlan& plan, const LaunchPolicy& policy, TensorId result, ProductGrid grid,
+              const std::vector<Kernel>& kernels) {
+  std::vector<Stage> candidates;
+  for (const Kernel& kernel : kernels) {
+    for (std::size_t index = 0; index < kernel.tiles.size(); ++index) {
+      const TileShape& tile = kernel.tiles[index];
+      for (const std::int64_t length : part_lengths(grid, tile, plan.gpu())) {
+        grid.terms_per_part = static_cast<int>(length);
+        grid.parts = static_cast<int>(pieces(grid.k, length));
+        candidates.push_back(stage_of(plan, policy, kernel, static_cast<int>(index), grid));
+      }
+      const bool is_well_filled = grid.m >= 8 * tile.rows && grid.n >= 8 * tile.columns;
+      if (is_well_filled && tile_count(grid, tile) >= plenty_of_waves * plan.gpu().multiprocessors) break;
+    }
+  }
+  Stage best = policy.choose(plan, std::move(candidates));
+  plan.note_choice(result, best.name);
+  plan.add(std::move(best));
+}
+
+Kernel convolution_kernel(const GpuPlan& plan, decltype(&convolve) direction, const ConvShape& s, TensorId x,
+                          TensorId w, TensorId y) {
+  if (std::max(s.h, s.w) + 2 * s.pad > std::numeric_limits<int>::max()) {
+    throw Unsupported("the padded image is too large for 32-bit indexes");
+  }
+  const Convolution convolution{.x = plan.floats(x),
+                                .w = plan.floats(w),
+                                .y = plan.floats(y),
+                                .c = Divisor(s.c),
+                                .h = Divisor(s.h),
+                                .width = Divisor(s.w),
+                                .k = Divisor(s.k),
+                                .s = Divisor(s.s),
+                                .p = Divisor(s.p()),
+                                .q = Divisor(s.q()),
+                                .stride = Divisor(s.stride),
+                                .taps = Divisor(s.r * s.s),
+                                .x_pixels = Divisor(s.h * s.w),
+                                .y_pixels = Divisor(s.p() * s.q()),
+                                .pad = static_cast<int>(s.pad)};
+  return {"implicit GEMM", convolution_tiles, 2, bound(direction, convolution)};
+}
+
+}  // namespace
+
+void add_product(GpuPlan& plan, const LaunchPolicy& policy, const Gemm& gemm) {
+  const MatrixPair pair{plan.address(gemm.a), plan.address(gemm.b), gemm.a_transposed, gemm.b_transposed};
+  std::vector<Kernel> kernels;
+  if (plan.element() == Element::fp16) {
+    kernels.push_back({"wmma", tensor_core_tiles, 1, bound(tensor_core_matmul, pair)});
+  } else {
+    kernels.push_back({"tiled", matrix_tiles, 1, bound(tiled_matmul, pair)});
+    if (gemm.m <= most_thin_rows || gemm.n <= most_thin_columns) {
+      kernels.push_back({"thin", thin_tiles, 32, bound(thin_matmul, pair)});
+    }
+  }
+  add_best(plan, policy, gemm.c, grid_of(gemm.m, gemm.n, gemm.k, gemm.n, epilogue_of(plan, gemm)), kernels);
+}
+
+void add_product(GpuPlan& plan, const LaunchPolicy& policy, const Conv& op) {
+  const ConvShape& s = op.shape;
+  const std::int64_t pixels = s.p() * s.q();
+  add_best(plan, policy, op.y, grid_of(s.k, s.n * pixels, s.r * s.s * s.c, pixels, epilogue_of(plan, op)),
+           {convolution_kernel(plan, convolve, s, op.x, op.w, no_tensor)});
+}
+
+void add_product(GpuPlan& plan, const LaunchPolicy& policy, const ConvInputGradient& op) {
+  const ConvShape& s = op.shape;
+  const std::int64_t pixels = s.h * s.w;
+  add_best(plan, policy, op.dx, grid_of(s.c, s.n * pixels, s.r * s.s * s.k, pixels, epilogue_of(plan, op)),
+           {convolution_kernel(plan, convolve_input_gradient, s, no_tensor, op.w, op.dy)});
+}
+
+void add_product(GpuPlan& plan, const LaunchPolicy& policy, const ConvWeightGradient& op) {
+  const ConvShape& s = op.shape;
+  const std::int64_t entries = s.r * s.s * s.c;
+  add_best(plan, policy, op.dw, grid_of(s.k, entries, s.n * s.p() * s.q(), entries, epilogue_of(plan, op)),
+           {convolution_kernel(plan, convolve_weight_gradient, s, op.x, no_tensor, op.dy)});
+}
+
+}  // namespace gpuworth::nvidia
