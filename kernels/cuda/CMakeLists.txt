@@ -16,6 +16,8 @@ if(NOT cuda_problem)
   find_package(CUDAToolkit)
   if(TARGET CUDA::cudart_static)
     set(cuda_major ${CUDAToolkit_VERSION_MAJOR})
+    # Not the folders of nvcc's host compiler, which may have a C library of its own.
+    set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "${CUDAToolkit_LIBRARY_DIR}")
     find_package(CUDNN)
     find_path(GPUWORTH_CUBLAS_INCLUDE_DIR cublas_v2.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
     set(library_folders "${CUDAToolkit_LIBRARY_DIR}")
@@ -72,9 +74,11 @@ endfunction()
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 
-cuda_kernel_library(cuda_layer_kernels bias_gradient.cu finish_sums.cu max_pool.cu noise.cu softmax_loss.cu)
+cuda_kernel_library(cuda_layer_kernels
+  bias_gradient.cu finish_sums.cu max_pool.cu noise.cu probes.cu softmax_loss.cu)
 gpuworth_library(cuda_plan
-  SOURCES plan/gpu_plan.cpp plan/gpus.cpp plan/handles.cpp plan/layer_stages.cpp plan/storage.cpp plan/tuning.cpp
+  SOURCES plan/gpu_plan.cpp plan/gpus.cpp plan/handles.cpp plan/layer_stages.cpp plan/probes.cpp
+          plan/storage.cpp plan/tuning.cpp
   LINK cuda_headers gpuworth_platform gpuworth_text)
 target_compile_definitions(cuda_plan PRIVATE "GPUWORTH_CUDA_ARCHITECTURES=\"${architectures}\"")
 

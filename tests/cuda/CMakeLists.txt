@@ -5,6 +5,19 @@ function(skip_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
 endfunction()
 
+# Two empty libraries, of which the second needs the first and has no path to it.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+foreach(library plain_library library_with_part)
+  add_library(${library} SHARED "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
+  set_target_properties(${library} PROPERTIES SKIP_BUILD_RPATH ON EXPORT_COMPILE_COMMANDS OFF)
+endforeach()
+set_target_properties(plain_library PROPERTIES OUTPUT_NAME cublasLt SUFFIX .so.97)
+target_link_libraries(library_with_part PRIVATE -Wl,--no-as-needed plain_library)
+gpuworth_test(nvidia_libraries_tests SOURCES nvidia_libraries_test.cpp LINK gpuworth_nvidia_libraries)
+target_compile_definitions(nvidia_libraries_tests PRIVATE
+  PLAIN_LIBRARY="$<TARGET_FILE:plain_library>" LIBRARY_WITH_PART="$<TARGET_FILE:library_with_part>")
+add_dependencies(nvidia_libraries_tests library_with_part)
+
 set(tree "${PROJECT_BINARY_DIR}/simulated")
 set(kernel_libraries cuda_layer_kernels cuda_product_kernels)
 
@@ -80,10 +93,11 @@ foreach(library IN LISTS kernel_libraries)
   list(APPEND kernel_sources "${source}")
 endforeach()
 
-# Sanitized for the tests here. The tree's copy is not, since its executable is not.
+# Sanitized for the tests here. The tree's copy is not, to keep whole sweeps quick.
 simulated_kernels(sanitized_kernels ${kernel_sources} planted_defects.cu)
-target_link_libraries(sanitized_kernels PRIVATE gpuworth_sanitizers)
-target_compile_options(sanitized_kernels PRIVATE -O1 -g1)
+# Only the checks that can find something in a kernel: the rest of UBSan doubles the time.
+target_compile_options(sanitized_kernels PRIVATE -O1 -g1 -fno-sanitize-recover=all
+  -fsanitize=address,alignment,bounds,signed-integer-overflow,shift,integer-divide-by-zero)
 gpuworth_test(cuda_tests
   SOURCES cublas_test.cpp own_kernels_test.cpp plan_test.cpp simulator_test.cpp
   LINK cublas_backend cuda_backend sanitized_kernels simulated_vendor_libraries
@@ -91,12 +105,10 @@ gpuworth_test(cuda_tests
 target_link_options(cuda_tests PRIVATE -fsanitize=address,undefined)
 
 simulated_kernels(plain_kernels ${kernel_sources})
-target_compile_options(plain_kernels PRIVATE -O2)
+target_compile_options(plain_kernels PRIVATE -O2 -fno-sanitize=all)
 gpuworth_module(cublas TREE "${tree}" SOURCES "${PROJECT_SOURCE_DIR}/kernels/cuda/cublas/module.cpp"
   LINK cublas_backend plain_kernels simulated_vendor_libraries)
 gpuworth_module(cuda TREE "${tree}" SOURCES "${PROJECT_SOURCE_DIR}/kernels/cuda/own/module.cpp"
   LINK cuda_backend plain_kernels simulated_runtime)
 set_target_properties(plain_kernels simulated_module_cublas simulated_module_cuda PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-if(TARGET gpuworth)
-  gpuworth_test_tree("${tree}")
-endif()
+gpuworth_test_tree("${tree}")

@@ -154,6 +154,36 @@ TEST_P(EitherBackend, RefusesATensorBeyond32BitIndexes) {
   EXPECT_THAT([&] { backend->prepare(huge, {}); }, ThrowsMessage<Unsupported>(HasSubstr("index at most")));
 }
 
+TEST_P(EitherBackend, ProbesEveryCeiling) {
+  constexpr double mebibyte = 1 << 20, threads = 24 * 4 * 256;
+  for (const auto& [ceiling, work] : {std::pair(Ceiling::fma, 2 * threads * 512),
+                                      {Ceiling::memory, 16 * mebibyte},
+                                      {Ceiling::pinned_copy, 4 * mebibyte},
+                                      {Ceiling::pageable_copy, 4 * mebibyte},
+                                      {Ceiling::launch, 1}}) {
+    SCOPED_TRACE(name_of(ceiling));
+    const auto probe = backend->prepare_probe(ceiling, {});
+    EXPECT_FALSE(probe->is_correct()) << "before any step";
+    const std::int64_t pageable_before = simulator::counters().pageable_copies;
+    probe->run();
+    probe->run();
+    probe->wait();
+    EXPECT_EQ(simulator::counters().pageable_copies - pageable_before,
+              ceiling == Ceiling::pageable_copy ? 2 : 0);
+    EXPECT_TRUE(probe->is_correct());
+    EXPECT_EQ(probe->work(), work);
+    EXPECT_THROW(backend->prepare_probe(ceiling, {.memory_budget_bytes = 1}), OutOfMemory);
+  }
+}
+
+TEST_P(EitherBackend, HasNoUploadsToProbeWhereMemoryIsShared) {
+  set("SIMULATED_INTEGRATED", "1");
+  EXPECT_TRUE(backend->inventory().devices.at(0).shares_host_memory);
+  EXPECT_EQ(backend->free_bytes(0), std::nullopt);
+  EXPECT_EQ(backend->prepare_probe(Ceiling::pinned_copy, {}), nullptr);
+  EXPECT_EQ(backend->prepare_probe(Ceiling::pageable_copy, {}), nullptr);
+}
+
 TEST_P(EitherBackend, ReportsAStickyErrorAtTheWait) {
   const auto plan = backend->prepare(network, {});
   set("SIMULATED_FAULT", "sticky_error");

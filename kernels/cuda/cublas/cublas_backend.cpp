@@ -7,6 +7,7 @@
 #include "kernels/cuda/cublas/convolutions.hpp"
 #include "kernels/cuda/cublas/cublas_products.hpp"
 #include "kernels/cuda/plan/layer_stages.hpp"
+#include "kernels/cuda/plan/probes.hpp"
 
 namespace gpuworth::nvidia {
 namespace {
@@ -88,6 +89,9 @@ class CublasBackend final : public Backend {
   }
 
   std::optional<std::int64_t> free_bytes(int device) override { return free_bytes_of(gpu_at(device)); }
+  std::unique_ptr<Probe> prepare_probe(Ceiling ceiling, const Settings& settings) override {
+    return make_probe(ceiling, settings);
+  }
 
   std::unique_ptr<Plan> prepare(const Program& program, const Settings& settings) override {
     const Gpu gpu = gpu_at(settings.device);

@@ -4,6 +4,7 @@
 #include "kernels/cuda/own/fusion.hpp"
 #include "kernels/cuda/own/products.hpp"
 #include "kernels/cuda/plan/layer_stages.hpp"
+#include "kernels/cuda/plan/probes.hpp"
 
 namespace gpuworth::nvidia {
 namespace {
@@ -45,6 +46,9 @@ class OwnBackend final : public Backend {
 
   Inventory inventory() override { return list_gpus(); }
   std::optional<std::int64_t> free_bytes(int device) override { return free_bytes_of(gpu_at(device)); }
+  std::unique_ptr<Probe> prepare_probe(Ceiling ceiling, const Settings& settings) override {
+    return make_probe(ceiling, settings);
+  }
 
   std::unique_ptr<Plan> prepare(const Program& program, const Settings& settings) override {
     require_kernels(program, settings);

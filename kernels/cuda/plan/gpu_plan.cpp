@@ -127,7 +127,7 @@ void GpuPlan::seal() {
 
 void GpuPlan::copy(void* to, const void* from, std::int64_t bytes, cudaMemcpyKind direction) {
   // Not cudaMemcpy, which does not wait for our stream, and may return before an upload has arrived.
-  check(cudaMemcpyAsync(to, from, static_cast<std::size_t>(bytes), direction, stream()), "copy a tensor");
+  enqueue_copy(to, from, bytes, direction, stream());
   wait();
 }
 
@@ -175,9 +175,8 @@ void GpuPlan::enqueue_copies(cudaMemcpyKind direction) {
     void* host = slots_[id].host();
     if (host == nullptr || program_.tensors[id].is_batch() != is_upload) continue;
     void* device = slots_[id].device.get();
-    check(cudaMemcpyAsync(is_upload ? device : host, is_upload ? host : device,
-                          static_cast<std::size_t>(slots_[id].storage.bytes()), direction, stream()),
-          "copy a tensor");
+    enqueue_copy(is_upload ? device : host, is_upload ? host : device, slots_[id].storage.bytes(), direction,
+                 stream());
   }
 }
 
@@ -198,7 +197,7 @@ void GpuPlan::run() {
 
 void GpuPlan::wait() {
   make_current(gpu_);
-  check(cudaStreamSynchronize(stream()), "finish the GPU's work");
+  wait_for(stream());
 }
 
 }  // namespace gpuworth::nvidia

@@ -123,6 +123,7 @@ Gpu gpu_at(int index) {
           .capability = 10 * attribute_of(index, cudaDevAttrComputeCapabilityMajor) +
                         attribute_of(index, cudaDevAttrComputeCapabilityMinor),
           .multiprocessors = attribute_of(index, cudaDevAttrMultiProcessorCount),
+          .cache_bytes = attribute_of(index, cudaDevAttrL2CacheSize),
           .shares_host_memory = attribute_of(index, cudaDevAttrIntegrated) != 0};
 }
 

@@ -13,6 +13,7 @@ struct Gpu {
   int index = 0;
   int capability = 0;  // 86 for compute capability 8.6
   int multiprocessors = 1;
+  std::int64_t cache_bytes = 0;  // L2
   bool shares_host_memory = false;
 };
 

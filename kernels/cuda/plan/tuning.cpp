@@ -1,7 +1,6 @@
 #include "kernels/cuda/plan/tuning.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "kernels/cuda/check.hpp"
 
@@ -17,25 +16,6 @@ constexpr double long_run_seconds = 0.02;
 constexpr double trial_seconds = 500e-6;
 constexpr int most_repeats = 20, rounds = 4;
 
-class StreamClock {
- public:
-  explicit StreamClock(GpuPlan& plan) : plan_(plan) {}
-
-  double seconds_of(const std::function<void()>& enqueue) {
-    check(cudaEventRecord(start_.get(), plan_.stream()), "record an event");
-    enqueue();
-    check(cudaEventRecord(end_.get(), plan_.stream()), "record an event");
-    plan_.wait();
-    float milliseconds = 0;
-    check(cudaEventElapsedTime(&milliseconds, start_.get(), end_.get()), "time a kernel");
-    return milliseconds * 1e-3;
-  }
-
- private:
-  GpuPlan& plan_;
-  Event start_ = make_event(), end_ = make_event();
-};
-
 // In alternating rounds, since an idle GPU's clock is still rising. `seconds` holds one run of each.
 void time_closely(GpuPlan& plan, const std::vector<Stage>& candidates, std::vector<double>& seconds) {
   const double best = std::ranges::min(seconds);
@@ -47,12 +27,11 @@ void time_closely(GpuPlan& plan, const std::vector<Stage>& candidates, std::vect
       for (int repeat = 0; repeat < repeats; ++repeat) candidates[i].enqueue();
     });
   }
-  StreamClock clock(plan);
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       if (!graphs[i]) continue;
       const auto replay = [&] { check(cudaGraphLaunch(graphs[i].get(), plan.stream()), "start a trial"); };
-      seconds[i] = std::min(seconds[i], clock.seconds_of(replay) / repeats);
+      seconds[i] = std::min(seconds[i], device_seconds(plan.stream(), replay) / repeats);
     }
   }
 }
@@ -70,11 +49,10 @@ void keep_affordable(GpuPlan& plan, std::vector<Stage>& candidates) {
 Stage fastest(GpuPlan& plan, std::vector<Stage> candidates) {
   keep_affordable(plan, candidates);
   if (candidates.size() == 1) return std::move(candidates.front());
-  StreamClock clock(plan);
   std::vector<double> seconds;
   for (const Stage& candidate : candidates) {
     candidate.enqueue();  // the first run loads its code
-    seconds.push_back(clock.seconds_of(candidate.enqueue));
+    seconds.push_back(device_seconds(plan.stream(), candidate.enqueue));
   }
   if (std::ranges::min(seconds) < long_run_seconds) time_closely(plan, candidates, seconds);
   return std::move(candidates[static_cast<std::size_t>(std::ranges::min_element(seconds) - seconds.begin())]);

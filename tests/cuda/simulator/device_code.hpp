@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tests/cuda/simulator/simulator.hpp"
 
@@ -32,6 +33,10 @@ using std::max, std::min;
 template <typename T>
 T __ldg(const T* address) {
   return *address;
+}
+
+inline unsigned atomicAdd(unsigned* address, unsigned value) {
+  return std::exchange(*address, *address + value);
 }
 
 inline unsigned __umulhi(unsigned a, unsigned b) {

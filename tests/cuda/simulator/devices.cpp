@@ -139,7 +139,8 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device) 
     case cudaDevAttrComputeCapabilityMinor: *value = capability() % 10; break;
     case cudaDevAttrMultiProcessorCount: *value = 4; break;
     case cudaDevAttrClockRate: *value = 1'000'000; break;
-    case cudaDevAttrIntegrated: *value = 0; break;
+    case cudaDevAttrL2CacheSize: *value = 1 << 18; break;
+    case cudaDevAttrIntegrated: *value = static_cast<int>(number_setting("SIMULATED_INTEGRATED", 0)); break;
     default: abort_with("device attribute " + std::to_string(attr) + " is not simulated");
   }
   return cudaSuccess;

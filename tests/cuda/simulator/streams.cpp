@@ -109,12 +109,14 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 
 cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpyKind kind,
                             cudaStream_t stream) {
+  const auto is_where = [&](const void* address, bool on_device) {
+    return on_device ? is_on_device(address, count, stream_of(stream).device)
+                     : place_of(address) != Place::device;
+  };
   const bool is_upload = kind == cudaMemcpyHostToDevice;
-  const Place host = place_of(is_upload ? src : dst);
-  if ((!is_upload && kind != cudaMemcpyDeviceToHost) || host == Place::device ||
-      !is_on_device(is_upload ? dst : src, count, stream_of(stream).device)) {
+  if (!is_where(src, !is_upload) || !is_where(dst, kind != cudaMemcpyDeviceToHost))
     return noted(cudaErrorInvalidValue);
-  }
+  const Place host = place_of(is_upload ? src : dst);
   if (host == Place::pageable) {
     if (stream_of(stream).recording) return forbid_during_capture();
     ++counters().pageable_copies;

@@ -1,0 +1,153 @@
+"""From the command line through the NVIDIA backends, on simulated GPUs. The times mean nothing, so no test reads one."""
+
+import pytest
+
+MATMUL = "matmul:k=12,n=8"
+CONV = "conv:c=2,h=5,w=5,k=3,r=3,s=3,pad=1,stride=1"
+MLP = "mlp:6-5-3"
+VERDICTS = {"always", "from", "mixed", "never"}
+
+
+@pytest.fixture
+def simulated(tree):
+    gpuworth = tree("simulated")
+    gpuworth.env["OPENBLAS_NUM_THREADS"] = 1
+    return gpuworth
+
+
+def gpu_records(done):
+    return [record for record in done.saved["records"] if record["kind"] == "gpu"]
+
+
+def statuses(records, *keys):
+    return {(*(record[key] for key in keys), record["status"]) for record in records}
+
+
+def gpu_names(listing):
+    return [device["name"] for device in listing["devices"] if device["kind"] == "gpu"]
+
+
+def backend_of(listing, name):
+    return next(backend for backend in listing["backends"] if backend["name"] == name)
+
+
+def test_a_sweep_ends_in_a_verdict(simulated):
+    done = simulated.sweep(MATMUL, CONV, MLP, "--batch", "1,3")
+    records = gpu_records(done)
+    assert statuses(records, "backend", "mode") == {
+        (backend, mode, "ok") for backend in ("cublas", "cuda") for mode in ("resident", "round_trip")
+    }
+    assert {record["device"] for record in records} == {"gpu0"}, "two backends, one card"
+    assert all(record["relative_error"] < 1e-5 for record in records)
+    assert "SIMULATED GPU 0" in done.stdout
+    assert "worth it" in done.stdout
+    findings = simulated.json("report", done.path, "--format", "json")["findings"]
+    assert {finding["workload"] for finding in findings} == {MATMUL, CONV, MLP}
+    assert {finding["verdict"] for finding in findings} <= VERDICTS
+
+
+def test_verify_runs_the_conformance_cases_on_the_gpu(simulated):
+    assert "cublas" in simulated("verify", "--device", "gpu", "--backend", "cublas").stdout
+
+
+@pytest.mark.parametrize(
+    ("value", "cards"),
+    [(None, [0, 1, 2]), ("1", [1]), ("2,0", [2, 0]), ("0,2,-1,1", [0, 2]), ("GPU-a1a1a1a1-a1a1", [1])],
+)
+def test_cuda_visible_devices_chooses_the_gpus(simulated, value, cards):
+    listing = simulated.json("list", "--json", env={"SIMULATED_GPUS": 3, "CUDA_VISIBLE_DEVICES": value})
+    assert gpu_names(listing) == [f"SIMULATED GPU {card} (not real)" for card in cards]
+
+
+@pytest.mark.parametrize("value", ["", "-1", "7", "0,0"])
+def test_hidden_gpus_are_called_hidden_and_the_cpu_still_runs(simulated, value):
+    done = simulated.sweep(MATMUL, "--batch", "1", env={"CUDA_VISIBLE_DEVICES": value})
+    assert statuses(done.saved["records"], "kind") == {("cpu", "ok")}
+    assert "CUDA_VISIBLE_DEVICES" in done.stdout + done.stderr
+
+
+def test_every_visible_gpu_gets_its_own_verdict(simulated):
+    done = simulated.sweep(MATMUL, "--batch", "2", env={"SIMULATED_GPUS": 2})
+    assert statuses(gpu_records(done), "device", "device_name") == {
+        (f"gpu{card}", f"SIMULATED GPU {card} (not real)", "ok") for card in (0, 1)
+    }
+    findings = simulated.json("report", done.path, "--format", "json")["findings"]
+    assert {finding["device"] for finding in findings} == {"gpu0", "gpu1"}
+
+
+def test_a_case_too_big_for_the_gpu_is_out_of_memory(simulated):
+    # The tensors of batch 1 fit, but not with cuBLAS's workspace.
+    done = simulated.sweep(
+        MATMUL, "--batch", "1,20000", "--device", "gpu", env={"SIMULATED_MEMORY_BYTES": 1 << 20}
+    )
+    records = gpu_records(done)
+    assert statuses(records, "backend", "batch") == {
+        ("cuda", 1, "ok"),
+        ("cuda", 20000, "out_of_memory"),
+        ("cublas", 1, "out_of_memory"),
+        ("cublas", 20000, "out_of_memory"),
+    }
+    assert all("bytes" in record["reason"] for record in records if record["status"] != "ok")
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "reason"), [("sticky_error", "failed", "700"), ("hang", "timed_out", "")]
+)
+def test_a_lost_gpu_costs_one_case(simulated, fault, status, reason):
+    # The fault strikes while x has 7 rows of 12 values.
+    env = {"SIMULATED_FAULT": fault, "SIMULATED_FAULT_BYTES": 7 * 12 * 4}
+    timeout = 5 if fault == "hang" else 60
+    done = simulated.sweep(
+        MATMUL, "--batch", "1,7,9", "--backend", "cuda", "--timeout", timeout, env=env, status=1
+    )
+    records = gpu_records(done)
+    assert statuses(records, "batch") == {(1, "ok"), (7, status), (9, "ok")}
+    assert all(reason in record["reason"] for record in records if record["batch"] == 7)
+
+
+@pytest.mark.parametrize(
+    ("env", "reason"),
+    [
+        ({"SIMULATED_FAULT": "cudnn_aborts"}, "signal 6"),
+        ({"SIMULATED_CUDNN_VERSION": 91900, "SIMULATED_CAPABILITY": 52}, "cuDNN 9.10 or older"),
+    ],
+)
+def test_an_unusable_cudnn_costs_only_convolution_on_cublas(simulated, env, reason):
+    records = gpu_records(simulated.sweep(MATMUL, CONV, "--batch", "1", "--device", "gpu", env=env))
+    assert statuses(records, "backend", "workload") == {
+        ("cublas", MATMUL, "ok"),
+        ("cublas", CONV, "unsupported"),
+        ("cuda", MATMUL, "ok"),
+        ("cuda", CONV, "ok"),
+    }
+    assert all(reason in record["reason"] for record in records if record["status"] != "ok")
+
+
+def test_a_cublas_too_new_for_the_card_leaves_the_cuda_backend(simulated):
+    listing = simulated.json("list", "--json", env={"SIMULATED_CUBLAS_MAJOR": 13, "SIMULATED_CAPABILITY": 52})
+    assert backend_of(listing, "cuda")["available"]
+    assert not backend_of(listing, "cublas")["available"]
+    assert "no code for compute capability 5.2" in backend_of(listing, "cublas")["problems"][0]
+
+
+def test_each_precision_is_measured_or_unsupported(simulated):
+    done = simulated.sweep(MATMUL, "--batch", "4", "--device", "gpu", "--precision", "tf32,fp16,bf16")
+    assert statuses(gpu_records(done), "backend", "precision") == {
+        ("cublas", "tf32", "ok"),
+        ("cublas", "fp16", "ok"),
+        ("cublas", "bf16", "ok"),
+        ("cuda", "tf32", "unsupported"),
+        ("cuda", "fp16", "ok"),
+        ("cuda", "bf16", "unsupported"),
+    }
+
+
+def test_the_shipped_modules_load_and_say_why_they_have_no_gpu(gpuworth):
+    listing = gpuworth.json("list", "--json")
+    for name in ("cublas", "cuda"):
+        backend = backend_of(listing, name)
+        if not backend["module"]:
+            pytest.skip(backend["problems"][0])
+        assert "CUDA runtime" in backend["versions"]
+        assert len(backend["problems"]) == 1
+        assert "driver" in backend["problems"][0] or "CUDA_VISIBLE_DEVICES" in backend["problems"][0]
