@@ -5,18 +5,19 @@ function(skip_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
 endfunction()
 
-# Two empty libraries, of which the second needs the first and has no path to it.
+# Empty libraries. The last needs the second, and has no path to it.
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-foreach(library plain_library library_with_part)
+foreach(library plain_library library_part library_with_part)
   add_library(${library} SHARED "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
   set_target_properties(${library} PROPERTIES SKIP_BUILD_RPATH ON EXPORT_COMPILE_COMMANDS OFF)
 endforeach()
-set_target_properties(plain_library PROPERTIES OUTPUT_NAME cublasLt SUFFIX .so.97)
-target_link_libraries(library_with_part PRIVATE -Wl,--no-as-needed plain_library)
+set_target_properties(library_part PROPERTIES OUTPUT_NAME cublasLt SUFFIX .so.97)
+target_link_libraries(library_with_part PRIVATE -Wl,--no-as-needed library_part)
 gpuworth_test(nvidia_libraries_tests SOURCES nvidia_libraries_test.cpp LINK gpuworth_nvidia_libraries)
 target_compile_definitions(nvidia_libraries_tests PRIVATE
-  PLAIN_LIBRARY="$<TARGET_FILE:plain_library>" LIBRARY_WITH_PART="$<TARGET_FILE:library_with_part>")
-add_dependencies(nvidia_libraries_tests library_with_part)
+  PLAIN_LIBRARY="$<TARGET_FILE:plain_library>" LIBRARY_PART="$<TARGET_FILE:library_part>"
+  LIBRARY_WITH_PART="$<TARGET_FILE:library_with_part>")
+add_dependencies(nvidia_libraries_tests plain_library library_with_part)
 
 set(tree "${PROJECT_BINARY_DIR}/simulated")
 set(kernel_libraries cuda_layer_kernels cuda_product_kernels)
@@ -105,7 +106,7 @@ gpuworth_test(cuda_tests
 target_link_options(cuda_tests PRIVATE -fsanitize=address,undefined)
 
 simulated_kernels(plain_kernels ${kernel_sources})
-target_compile_options(plain_kernels PRIVATE -O2 -fno-sanitize=all)
+target_compile_options(plain_kernels PRIVATE -O2)
 gpuworth_module(cublas TREE "${tree}" SOURCES "${PROJECT_SOURCE_DIR}/kernels/cuda/cublas/module.cpp"
   LINK cublas_backend plain_kernels simulated_vendor_libraries)
 gpuworth_module(cuda TREE "${tree}" SOURCES "${PROJECT_SOURCE_DIR}/kernels/cuda/own/module.cpp"

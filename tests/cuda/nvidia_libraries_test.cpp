@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 using testing::HasSubstr;
 
-// Each test has a process of its own under ctest. The version in these names is one that no system has.
+// The versions in these file names are ones that no system has.
 class NvidiaLibraries : public testing::Test {
  protected:
   NvidiaLibraries() {
@@ -77,7 +77,7 @@ TEST_F(NvidiaLibraries, LoadsALibraryWhosePartIsOnNoPath) {
   install("site/nvidia/cu13/lib/libcublas.so.97", LIBRARY_WITH_PART);
   EXPECT_THAT([&] { found({"libcublas.so.97"}); },
               testing::ThrowsMessage<std::runtime_error>(HasSubstr("does not load: libcublasLt.so.97")));
-  install("site/nvidia/cu13/lib/libcublasLt.so.97");
+  install("site/nvidia/cu13/lib/libcublasLt.so.97", LIBRARY_PART);
   EXPECT_EQ(found({"libcublas.so.97"}), "site/nvidia/cu13/lib/libcublas.so.97");
 }
 

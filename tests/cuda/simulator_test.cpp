@@ -78,13 +78,13 @@ TEST_F(Simulator, RefusesAnOversizedBlock) {
 }
 
 TEST_F(Simulator, ClosesGpuMemoryToTheHostAndToOtherGpus) {
-  EXPECT_DEATH(*static_cast<volatile float*>(out()) = 1, "SEGV");
+  EXPECT_DEATH(*static_cast<volatile float*>(out()) = 1, "DEADLYSIGNAL");
   set("SIMULATED_GPUS", "2");
   ASSERT_EQ(cudaSetDevice(1), cudaSuccess);
   EXPECT_THROW(launch_planted(Defect::none, in(), out(), stream.get()), std::runtime_error);
   const Stream other = make_stream();
   EXPECT_DEATH((launch_planted(Defect::none, in(), out(), other.get()), cudaStreamSynchronize(other.get())),
-               "SEGV");
+               "DEADLYSIGNAL");
 }
 
 TEST_F(Simulator, ShowsAMissingKernelWaitOrStream) {

@@ -1,4 +1,4 @@
-"""From the command line through the NVIDIA backends, on simulated GPUs. The times mean nothing, so no test reads one."""
+"""From the command line through the NVIDIA backends, on simulated GPUs, whose times mean nothing."""
 
 import pytest
 
