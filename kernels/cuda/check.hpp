@@ -15,7 +15,7 @@ inline std::string describe(cudaError_t error) {
 // `action` completes "cannot ...".
 inline void check(cudaError_t error, const char* action) {
   if (error == cudaSuccess) return;
-  cudaGetLastError();  // or cuBLAS would find it there later, and take it for its own
+  cudaGetLastError();  // or it would stay behind as the last error
   throw std::runtime_error(std::string("cannot ") + action + ": " + describe(error));
 }
 

@@ -73,9 +73,11 @@ class VendorStages {
 class CublasBackend final : public Backend {
  public:
   Inventory inventory() override {
-    Inventory inventory = list_gpus();
+    // cuDNN is tried in a fork, which is safest before the driver has started its threads.
+    Inventory inventory;
     list_library(inventory, "cuBLAS", cublas_file);
     list_library(inventory, "cuDNN", cudnn_file);
+    inventory = list_gpus(std::move(inventory));
     for (std::size_t index = 0; index < inventory.devices.size(); ++index) {
       std::string& unusable_reason = inventory.devices[index].unusable_reason;
       if (!unusable_reason.empty()) continue;

@@ -137,8 +137,7 @@ std::optional<std::int64_t> free_bytes_of(const Gpu& gpu) {
   return static_cast<std::int64_t>(free);
 }
 
-Inventory list_gpus() {
-  Inventory inventory;
+Inventory list_gpus(Inventory inventory) {
   inventory.versions["CUDA runtime"] = cuda_version_name(CUDART_VERSION);
   int driver_version = 0;
   if (cudaDriverGetVersion(&driver_version) == cudaSuccess && driver_version > 0) {

@@ -21,8 +21,8 @@ Gpu gpu_at(int index);
 void make_current(const Gpu& gpu);
 std::optional<std::int64_t> free_bytes_of(const Gpu& gpu);
 
-// Inventory::devices is in the runtime's order. Each GPU is opened, since only that shows whether it works.
-Inventory list_gpus();
+// Adds them in the runtime's order. Each GPU is opened, since only that shows whether it works.
+Inventory list_gpus(Inventory inventory = {});
 
 std::string capability_name(int capability);  // "8.6"
 
