@@ -5,6 +5,7 @@
 #include "doctor/diagnosis.hpp"
 #include "doctor/fixes.hpp"
 #include "doctor/nvidia_support.hpp"
+#include "doctor/system_files.hpp"
 
 namespace gpuworth::doctor {
 namespace {
@@ -35,7 +36,8 @@ void report_built_code(const Facts& facts, const NvidiaCard& card, Findings& out
   const int capability = card.gpu.capability;
   if (describe_code(build).empty() || has_native_code(build.native_capabilities, capability)) return;
   const std::string refusal = why_toolkit_refuses(build.cuda_version, capability);
-  const Fix fix = refusal.empty()
+  // The script chooses the architectures of its own toolkit.
+  const Fix fix = refusal.empty() && !contains(build.nvcc, "/.deps/")
                       ? Fix{fmt::format("cmake -B build -DCMAKE_CUDA_ARCHITECTURES={}", capability),
                             "scripts/run.sh list"}
                       : Fix{setup_command};

@@ -38,7 +38,7 @@ class Fields {
  private:
   template <typename Value>
   void move_key(const char* key, Value& value, const Redaction& redact) {
-    if (is_reading_ && !json_.contains(key)) return;
+    if (is_reading_ && json_[key].is_null()) return;
     Fields(json_[key], place_ + "." + key, is_reading_, redact).move(value);
     drop_if_blank(key);
   }
@@ -57,18 +57,15 @@ class Fields {
 
   void move(bool& value) {
     if (!is_reading_) json_ = value;
-    require(json_.is_boolean(), "true or false");
-    value = json_.get<bool>();
+    value = JsonValue(json_, place_).boolean();
   }
 
-  void move(std::int64_t& value, double most = 9e15) {
+  void move(std::int64_t& value, std::int64_t most = std::int64_t{1} << 53) {
     if (!is_reading_) {
       json_ = value;
       return;
     }
-    require(json_.is_number_integer() && json_.get<double>() >= -1 && json_.get<double>() <= most,
-            "a whole number of a likely size");
-    value = json_.get<std::int64_t>();
+    value = JsonValue(json_, place_).integer(-1, most);
   }
 
   void move(int& value) {
@@ -79,15 +76,14 @@ class Fields {
 
   void move(std::string& value) {
     if (!is_reading_) json_ = redact_ ? redact_(value) : value;
-    require(json_.is_string(), "a string");
-    value = json_.get<std::string>();
+    value = JsonValue(json_, place_).text();
   }
 
   void move(std::map<std::string, std::string>& values) {
     require(!is_reading_ || json_.is_object(), "an object");
     for (auto item = json_.begin(); item != json_.end(); ++item) values[item.key()];
     for (auto& [key, value] : values)
-      Fields(json_[key], place_ + "." + key, is_reading_, redact_).move(value);
+      Fields(json_[key], place_ + "." + printable(key), is_reading_, redact_).move(value);
   }
 
   template <typename Value>
@@ -297,13 +293,13 @@ Facts facts_from_json(const std::string& text, const std::string& source) {
   } catch (const BadInput& refusal) {
     throw BadInput(fmt::format("cannot read {}: {}", printable(source), refusal.what()));
   }
-  if (!json.is_object() || !json["facts"].is_object() || !json["schema"].is_number_integer()) {
+  if (!json.is_object() || !json["facts"].is_object() || !json.contains("schema")) {
     throw BadInput(printable(source) +
                    " is not a facts file; `gpuworth doctor --save-facts FILE` writes one");
   }
   if (json["schema"] != facts_schema) {
     throw BadInput(fmt::format("{} has schema {}, and this gpuworth reads schema {}", printable(source),
-                               json["schema"].dump(), facts_schema));
+                               printable(json["schema"].dump().substr(0, 20)), facts_schema));
   }
   Facts facts;
   const Redaction none;

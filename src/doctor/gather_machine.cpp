@@ -51,7 +51,8 @@ void add_pci_adapters(const fs::path& root, std::vector<Adapter>& adapters) {
       if (name.starts_with("renderD")) adapter.is_render_node_denied = is_denied(root / "dev/dri" / name);
     }
     adapter.total_bytes = number_in(device / "mem_info_vram_total");
-    adapter.free_bytes = adapter.total_bytes - number_in(device / "mem_info_vram_used");
+    adapter.free_bytes =
+        std::max<std::int64_t>(adapter.total_bytes - number_in(device / "mem_info_vram_used"), 0);
     adapters.push_back(adapter);
   }
 }

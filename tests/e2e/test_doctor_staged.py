@@ -244,3 +244,19 @@ def test_a_gpu_that_is_listed_and_does_not_work(tree, fault, code, words):
     answer = tree("simulated").json("doctor", "--json", env={"SIMULATED_FAULT": fault}, status=None)
     assert words in "".join(each["message"] for each in answer["findings"] if each["code"] == code)
     assert "has no GPU" not in answer["summary"]
+
+
+def test_does_not_wait_for_opencl_to_compile(doctor):
+    pocl, layer = Path("/etc/OpenCL/vendors/pocl.icd"), BUILD / "tests/opencl/libopencl_disguise.so"
+    if not pocl.exists() or not layer.exists():
+        pytest.skip("this needs the opencl backend and PoCL")
+    found = doctor(
+        OCL_ICD_VENDORS=pocl,
+        OPENCL_LAYERS=layer,
+        DISGUISE_0="type=gpu,vendor=intel,name=Disguised iGPU,build=slow",
+        CUDA_VISIBLE_DEVICES="-1",
+    )
+    assert "opencl offers Disguised iGPU" in found["backend"]
+    assert "still compiling" in found["trial_not_run"]
+    assert "gpuworth verify --backend opencl" in found["trial_not_run"]
+    assert "trial_failed" not in found
