@@ -19,6 +19,7 @@ find_package(nlohmann_json REQUIRED)
 add_subdirectory(benchmarks)
 add_subdirectory(kernels)
 add_subdirectory(src)
+include(Install)
 
 if(GPUWORTH_TESTS)
   enable_testing()

@@ -102,5 +102,5 @@ build_preset() {
   folder=$(build_folder "$1") jobs=$(job_count)
   if [[ $(cmake --build "$folder" -- -n 2>/dev/null </dev/null) == *"no work to do"* ]]; then return; fi
   say "building ${folder#"$root"/}, $jobs at a time"
-  cmake --build "$folder" --parallel "$jobs" </dev/null >&2 || fail 1 "the build failed"
+  cmake --build "$folder" --parallel "$jobs" -- -k 0 </dev/null >&2 || fail 1 "the build failed"
 }

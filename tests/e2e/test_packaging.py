@@ -1,0 +1,129 @@
+"""The installed tree, the archive, the .deb and the bash completion."""
+
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+from conftest import BUILD, SOURCE, Gpuworth
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def pack(generator, folder):
+    if not (shutil.which("patchelf") and shutil.which("dpkg-shlibdeps")):
+        pytest.skip("packing needs patchelf and dpkg-dev")
+    if "fmt_DIR:PATH=/usr/lib" not in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("packing needs Debian's libraries")
+    if "GPUWORTH_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("a sanitized build is not packed")
+    output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", folder)
+
+
+def backend_states(gpuworth):
+    """A module that does not load reports no versions."""
+    backends = gpuworth.json("list", "--json")["backends"]
+    return [(each["name"], each["module"], each["versions"], each["devices"]) for each in backends]
+
+
+def assert_works_like(gpuworth, tree):
+    """The same backends load, and a sweep runs. Returns that tree's executable."""
+    moved = Gpuworth(tree, gpuworth.folder, gpuworth.env)
+    assert backend_states(moved) == backend_states(gpuworth)
+    records = moved.sweep("mlp:6-5-3", "--batch", "2", "--device", "cpu").saved["records"]
+    assert {record["status"] for record in records} == {"ok"}
+    return moved
+
+
+def test_the_installed_tree_can_be_moved(gpuworth, tmp_path):
+    output_of("cmake", "--install", BUILD, "--prefix", tmp_path / "here")
+    tree = (tmp_path / "here").rename(tmp_path / "over there")
+    assert_works_like(gpuworth, tree)
+    assert (tree / "share/bash-completion/completions/gpuworth").is_file()
+    assert not [path for path in tree.rglob("*") if re.search("simulat|disguise|faulty", path.name)]
+
+
+def test_no_library_is_sought_in_the_working_directory():
+    for file in [BUILD / "bin/gpuworth", *BUILD.glob("lib/gpuworth/*.so")]:
+        for path in re.findall(r"Library r(?:un)?path: \[(.*)\]", output_of("readelf", "--dynamic", file)):
+            assert all(folder.startswith(("/", "$ORIGIN")) for folder in path.split(":")), file
+
+
+def test_the_archive_brings_its_libraries_and_their_licences(gpuworth, tmp_path):
+    pack("TGZ", tmp_path)
+    [archive] = tmp_path.glob("gpuworth-*-linux-*.tar.gz")
+    tree = tmp_path / "any folder"
+    tree.mkdir()
+    output_of("tar", "-xf", archive, "-C", tree, "--strip-components", "1")
+    moved = assert_works_like(gpuworth, tree)
+
+    from_system = set()
+    for file in [moved.executable, *tree.glob("lib/gpuworth/*.so")]:
+        found = re.findall(r"(\S+?)\.so\S* => (.*)", output_of("ldd", file, env={"PATH": "/usr/bin:/bin"}))
+        from_system |= {name for name, path in found if not path.startswith(str(tree))}
+    assert {"libc"} <= from_system <= {"libc", "libm", "libmvec", "libstdc++", "libgcc_s", "libudev", "libz"}
+    licences = tree / "share/doc/gpuworth/licences"
+    named = dict(re.findall(r"^(\S+): (\S+\.txt)", (licences / "README").read_text(), re.MULTILINE))
+    assert set(named) == {file.name for file in tree.glob("lib/gpuworth/bundled/*")}
+    assert all((licences / name).stat().st_size > 0 for name in named.values())
+    assert not [name for name in named if re.match(r"libcu|libnv|libc\.|libstdc", name)]
+
+    # The link at the top finds the executable that came with it.
+    done = subprocess.run(
+        [tree / "check-gpu.sh", tmp_path / "check"], env=moved.environment(), capture_output=True, text=True
+    )
+    assert done.returncode == 3, done.stdout + done.stderr
+    assert f"$ {moved.executable} list" in (tmp_path / "check/log.txt").read_text()
+
+
+def test_the_deb_needs_nothing_that_a_bare_system_lacks(gpuworth, tmp_path):
+    pack("DEB", tmp_path)
+    [package] = tmp_path.glob("gpuworth_*.deb")
+    needs = {each.split()[0] for each in output_of("dpkg-deb", "--field", package, "Depends").split(",")}
+    assert {"libc6"} <= needs <= {"libc6", "libgcc-s1", "libstdc++6", "libudev1", "zlib1g"}
+    output_of("dpkg-deb", "--extract", package, tmp_path / "root")
+    assert [path.name for path in (tmp_path / "root").iterdir()] == ["usr"]
+    assert_works_like(gpuworth, tmp_path / "root/usr")
+
+
+@pytest.fixture
+def complete(gpuworth):
+    """What Tab offers after these words, the last of which is being typed."""
+
+    def offers(*words):
+        script = f"""source {shlex.quote(str(SOURCE / "scripts/completion.bash"))}
+            COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+            _gpuworth "$1" "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"
+            printf '%s\\n' "${{COMPREPLY[@]}}" """
+        text = output_of("bash", "-c", script, "bash", gpuworth.executable, *words, cwd=gpuworth.folder)
+        return set(filter(None, text.splitlines()))
+
+    return offers
+
+
+def test_completion_offers_every_command_and_option(gpuworth, complete):
+    commands = re.findall(r"^  ([a-z]+)  ", gpuworth("--help").stdout, re.MULTILINE)
+    assert {"run", "verify", "report", "list", "doctor"} <= set(commands) <= complete("")
+    for command in commands:
+        options = re.findall(r"^ +(?:-\w, *)?(--[a-z-]+)", gpuworth(command, "--help").stdout, re.MULTILINE)
+        assert complete(command, "--") == set(options)
+    assert complete("--ba") == complete("mlp", "--ba") == {"--batch", "--backend"}
+
+
+def test_completion_offers_values(gpuworth, complete):
+    assert complete("run", "--backend", "") == {
+        each["name"] for each in gpuworth.json("list", "--json")["backends"]
+    }
+    assert complete("run", "--precision", "") == {"fp32", "tf32", "fp16", "bf16"}
+    assert complete("verify", "--backend", "eigen,cu") == {"eigen,cuda", "eigen,cublas"}
+    assert complete("run", "--phase", "=", "t") == {"train"}
+    assert complete("run", "--batch", "") == set()
+    assert {"text", "json"} <= complete("report", "--format", "")
+    assert complete("run", "c") == {"conv", "cnn"}
+    (gpuworth.folder / "my run.json").touch()
+    assert complete("report", "m") == complete("run", "-o", "m") == {"my run.json"}
