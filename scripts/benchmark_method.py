@@ -2,7 +2,7 @@
 """Measures how often gpuworth's method calls a race wrongly, on this machine.
 
 The tests' mimic backend runs eigen's code but calls itself a GPU, so the true speed-up is known. Each
-comparison is one matmul shape, measured as `gpuworth run` does by default. Needs the build of scripts/test.sh.
+comparison is one matmul shape, measured as `gpuworth run` does by default. Run scripts/test.sh first.
 """
 
 from __future__ import annotations
@@ -74,10 +74,8 @@ def main() -> None:
         winners = count_winners(executable, arguments.comparisons, slowdown)
         if is_disturbed:
             neighbour.kill()
-        print(
-            f"{name}: eigen wins {winners['cpu']}, the mimic wins {winners['gpu']}, too close {winners['too_close']}",
-            flush=True,
-        )
+        wins = f"eigen wins {winners['cpu']}, the mimic wins {winners['gpu']}"
+        print(f"{name}: {wins}, too close {winners['too_close']}", flush=True)
 
 
 if __name__ == "__main__":

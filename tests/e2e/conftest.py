@@ -54,7 +54,7 @@ class Gpuworth:
 
 @pytest.fixture
 def tree(tmp_path):
-    """tree(NAME) runs build/NAME/bin/gpuworth. This machine's own GPUs are hidden unless `env` says otherwise."""
+    """tree(NAME) runs build/NAME/bin/gpuworth. Real GPUs are hidden unless `env` says otherwise."""
 
     def make(name):
         if not (BUILD / name / "bin" / "gpuworth").exists():
@@ -62,7 +62,11 @@ def tree(tmp_path):
             pytest.skip(f"this build has no '{name}' tree")
         no_vendors = tmp_path / "no-opencl-vendors"
         no_vendors.mkdir(exist_ok=True)
-        env = {"OCL_ICD_VENDORS": no_vendors, "CUDA_VISIBLE_DEVICES": None if name else "-1", "NO_COLOR": None}
+        env = {
+            "OCL_ICD_VENDORS": no_vendors,
+            "CUDA_VISIBLE_DEVICES": None if name else "-1",
+            "NO_COLOR": None,
+        }
         return Gpuworth(BUILD / name, tmp_path, env)
 
     return make

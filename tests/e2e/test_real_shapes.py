@@ -1,4 +1,4 @@
-"""Shapes from real networks, as collected by Baidu's DeepBench. GPUWORTH_LARGE_SHAPES=1 verifies the largest too."""
+"""Shapes of real networks, from Baidu's DeepBench. GPUWORTH_LARGE_SHAPES=1 verifies the largest too."""
 
 import os
 
