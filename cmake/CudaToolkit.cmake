@@ -115,7 +115,7 @@ function(gpuworth_prepare_cuda)
   # A toolkit refuses compilers newer than itself, and an older one may be installed beside ours.
   set(compilers ${CMAKE_CUDA_HOST_COMPILER} $ENV{CUDAHOSTCXX})
   if(NOT compilers)
-    set(compilers "${CMAKE_CXX_COMPILER}" g++-14 g++-13 g++-12 g++-11)
+    set(compilers "${CMAKE_CXX_COMPILER}" /usr/bin/g++ g++-15 g++-14 g++-13 g++-12 g++-11)
   endif()
   foreach(name IN LISTS compilers)
     unset(compiler)
