@@ -14,6 +14,7 @@ namespace gpuworth {
 // Keeps empty pieces, so that "1,,2" can be refused.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);  // of ASCII letters
 
 // Decimal digits only: no sign, exponent or octal.
 std::int64_t parse_integer(std::string_view text, std::string_view what, std::int64_t least,

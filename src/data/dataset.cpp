@@ -1,0 +1,138 @@
+#include "data/dataset.hpp"
+
+#include <fmt/format.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "data/csv.hpp"
+#include "data/data_file.hpp"
+#include "data/idx.hpp"
+#include "data/sources.hpp"
+#include "text/display.hpp"
+
+namespace gpuworth {
+namespace {
+
+constexpr std::int64_t one_held_out_in = 10;
+
+std::uint8_t* pixels_of(ExampleSet& examples, std::int64_t index) {
+  return examples.pixels.data() + index * examples.pixels_each();
+}
+
+// In place, since a second copy could be most of the memory.
+void sort_examples(ExampleSet& examples) {
+  const auto bytes = static_cast<std::size_t>(examples.pixels_each());
+  std::vector<std::int32_t>& labels = examples.labels;
+  std::vector<std::int32_t> order(labels.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, [&](std::int32_t one, std::int32_t other) {
+    if (labels[one] != labels[other]) return labels[one] < labels[other];
+    return std::memcmp(pixels_of(examples, one), pixels_of(examples, other), bytes) < 0;
+  });
+  for (std::int32_t start = 0; start < examples.count(); ++start) {
+    std::int32_t place = start;
+    for (; order[place] != start; place = std::exchange(order[place], place)) {
+      std::uint8_t* here = pixels_of(examples, place);
+      std::swap_ranges(here, here + bytes, pixels_of(examples, order[place]));
+      std::swap(labels[place], labels[order[place]]);
+    }
+    order[place] = place;
+  }
+}
+
+// From the sorted examples, so each class gives its share, and no seed changes the test.
+void hold_out(Dataset& data) {
+  ExampleSet& train = data.train;
+  const std::int64_t count = train.count(), bytes = train.pixels_each();
+  const std::int64_t period = std::min(count, one_held_out_in);
+  data.test = {train.shape, {}, {}};
+  std::int64_t kept = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::uint8_t* pixels = pixels_of(train, i);
+    if (i % period == period / 2) {
+      data.test.pixels.insert(data.test.pixels.end(), pixels, pixels + bytes);
+      data.test.labels.push_back(train.labels[i]);
+    } else {
+      std::memmove(pixels_of(train, kept), pixels, static_cast<std::size_t>(bytes));
+      train.labels[kept++] = train.labels[i];
+    }
+  }
+  train.labels.resize(static_cast<std::size_t>(kept));
+  train.pixels.resize(static_cast<std::size_t>(kept * bytes));
+  data.notes.push_back(fmt::format(
+      "There is no test part, so {} of the {} examples are held out for testing.", data.test.count(), count));
+}
+
+ExampleSet read_source(const DataSource& source, std::int64_t most_bytes) {
+  if (source.content.type == FileContent::Type::csv) return read_csv(source.path, most_bytes);
+  return read_idx(source.path, source.labels, most_bytes);
+}
+
+Dataset read_sources(DataSources sources, std::int64_t most_bytes) {
+  Dataset data{.notes = sources.notes};
+  const FileContent& content = sources.train.content;
+  // Competitions keep the test part's labels to themselves.
+  if (sources.test && content.type == FileContent::Type::csv &&
+      sources.test->content.size == content.size - 1) {
+    data.notes.push_back(sources.test->path.filename().string() +
+                         " is one column short, so it is taken to have no labels, and is not used.");
+    sources.test.reset();
+  }
+  data.sources.push_back(sources.train.path);
+  if (sources.test) data.sources.push_back(sources.test->path);
+  if (content.type == FileContent::Type::png) {
+    read_png_folders(sources.train.classes, sources.test ? sources.test->classes : ClassFolders{}, most_bytes,
+                     data);
+    return data;
+  }
+  data.train = read_source(sources.train, most_bytes);
+  if (!sources.test) return data;
+  data.test = read_source(*sources.test, most_bytes);
+  if (shape_text(data.test.shape) != shape_text(data.train.shape)) {
+    throw BadDataFile(
+        sources.test->path,
+        fmt::format("its examples have {} pixels, but those of {} have {}", shape_text(data.test.shape),
+                    sources.train.path.string(), shape_text(data.train.shape)));
+  }
+  return data;
+}
+
+}  // namespace
+
+std::int64_t Dataset::classes() const {
+  return std::int64_t{1} + std::max(train.labels.back(), test.labels.back());
+}
+
+Dataset load_dataset(const std::filesystem::path& path, std::int64_t most_bytes) try {
+  Dataset data = read_sources(find_sources(path, most_bytes), most_bytes);
+  if (data.train.count() + data.test.count() < 2) {
+    throw BadDataFile(path, "it has one example, and training needs another to test on");
+  }
+  sort_examples(data.train);
+  sort_examples(data.test);
+  if (data.test.count() == 0) hold_out(data);
+  return data;
+} catch (const std::bad_alloc&) {
+  throw BadDataFile(path, "it does not fit the free memory");
+}
+
+std::string shape_text(const ImageShape& shape) {
+  if (shape.h == 1 && shape.w == 1) return std::to_string(shape.c);
+  return fmt::format("{}x{}x{}", shape.c, shape.h, shape.w);
+}
+
+std::string checksum_of(const Dataset& data) {
+  uLong sum = 0;
+  for (const ExampleSet* examples : {&data.train, &data.test}) {
+    sum = crc32_z(sum, examples->pixels.data(), examples->pixels.size());
+    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(examples->labels.data()),
+                  examples->labels.size() * sizeof(std::int32_t));
+  }
+  return fmt::format("{:08x}", sum);
+}
+
+}  // namespace gpuworth

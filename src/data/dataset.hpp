@@ -1,0 +1,43 @@
+// Labelled images, from whatever form the user has them in.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "benchmarks/workload.hpp"
+
+namespace gpuworth {
+
+// The most that one file may unpack to, and the most pixels in a folder of images.
+inline constexpr std::int64_t most_data_bytes = std::int64_t{2} << 30;
+
+struct ExampleSet {
+  ImageShape shape;                  // a CSV file has none, and gives [pixels, 1, 1]
+  std::vector<std::uint8_t> pixels;  // [count, c, h, w]
+  std::vector<std::int32_t> labels;
+
+  std::int64_t count() const { return static_cast<std::int64_t>(labels.size()); }
+  std::int64_t pixels_each() const { return shape.c * shape.h * shape.w; }
+};
+
+struct Dataset {
+  // Each is sorted by label and pixels, so that the order in a file or folder makes no difference.
+  ExampleSet train, test;
+  std::vector<std::string> sources;  // the files or folders that were read
+  std::vector<std::string> notes;    // what was held out, skipped or assumed
+
+  // One more than the largest label.
+  std::int64_t classes() const;
+};
+
+// `path` is a file, or a folder with the data in or below it. Throws BadInput and Interrupted.
+Dataset load_dataset(const std::filesystem::path& path, std::int64_t most_bytes = most_data_bytes);
+
+std::string shape_text(const ImageShape& shape);  // "1x28x28", or "784" if it is flat
+
+// The same for the same examples, whatever their form.
+std::string checksum_of(const Dataset& data);
+
+}  // namespace gpuworth

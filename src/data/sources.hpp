@@ -1,0 +1,31 @@
+// Finds the training part and the test part of a data set, in a folder or below it.
+#pragma once
+
+#include <optional>
+
+#include "data/file_content.hpp"
+#include "data/png_folders.hpp"
+
+namespace gpuworth {
+
+// Content cannot tell which part a file is, so this alone goes by names.
+enum class Part { unnamed, train, test, validation };
+
+struct DataSource {
+  std::filesystem::path path;  // the IDX images, the CSV file, or the folder that holds the class folders
+  Part part = Part::unnamed;
+  FileContent content;
+  std::filesystem::path labels;  // of IDX images
+  ClassFolders classes;
+};
+
+struct DataSources {
+  DataSource train;
+  std::optional<DataSource> test;
+  std::vector<std::string> notes;
+};
+
+// Where a folder has several forms, IDX comes before CSV, and CSV before PNG. Throws BadInput.
+DataSources find_sources(const std::filesystem::path& path, std::int64_t most_bytes);
+
+}  // namespace gpuworth
