@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "gpuworth/errors.hpp"
+#include "gpuworth/feeder.hpp"
 #include "gpuworth/program.hpp"
 #include "gpuworth/terms.hpp"
 
@@ -80,6 +81,11 @@ class Plan : public Steps {
   virtual void download(TensorId tensor, std::span<float> values) = 0;
 
   virtual PlanNotes notes() const = 0;
+
+  // For a resident plan that trains a network: copies the examples to the device, untimed. Null if there is
+  // no room or no such device, and the caller then streams them through upload(). The plan outlives the
+  // feeder.
+  virtual std::unique_ptr<Feeder> hold(const Examples& /*examples*/) { return nullptr; }
 };
 
 // A step that only one of the device's ceilings limits. Apart from a launch, it takes a few milliseconds.

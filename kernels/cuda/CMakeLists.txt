@@ -75,10 +75,10 @@ add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 
 cuda_kernel_library(cuda_layer_kernels
-  bias_gradient.cu finish_sums.cu max_pool.cu noise.cu probes.cu softmax_loss.cu)
+  bias_gradient.cu finish_sums.cu gather.cu max_pool.cu noise.cu probes.cu softmax_loss.cu)
 gpuworth_library(cuda_plan
-  SOURCES plan/gpu_plan.cpp plan/gpus.cpp plan/handles.cpp plan/layer_stages.cpp plan/probes.cpp
-          plan/storage.cpp plan/tuning.cpp
+  SOURCES plan/gpu_plan.cpp plan/gpus.cpp plan/handles.cpp plan/held_examples.cpp plan/layer_stages.cpp
+          plan/probes.cpp plan/storage.cpp plan/tuning.cpp
   LINK cuda_headers gpuworth_platform gpuworth_text)
 target_compile_definitions(cuda_plan PRIVATE "GPUWORTH_CUDA_ARCHITECTURES=\"${architectures}\"")
 

@@ -12,14 +12,14 @@ if(opencl_missing)
   return()
 endif()
 
-foreach(name IN ITEMS conv epilogue layers probes)
+foreach(name IN ITEMS conv epilogue gather layers probes)
   file(READ ${name}.cl ${name}_source)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name}.cl)
 endforeach()
 configure_file(kernel_sources.hpp.in kernel_sources.hpp @ONLY)
 
 gpuworth_module(opencl
-  SOURCES api.cpp backend.cpp blas.cpp blas_tuning.cpp devices.cpp launches.cpp open_device.cpp plan.cpp
-    probes.cpp round_trip.cpp tiling.cpp
+  SOURCES api.cpp backend.cpp blas.cpp blas_tuning.cpp devices.cpp held_examples.cpp launches.cpp
+    open_device.cpp plan.cpp probes.cpp round_trip.cpp tiling.cpp
   LINK gpuworth_opencl_packages gpuworth_opencl_vendors)
 target_include_directories(module_opencl PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

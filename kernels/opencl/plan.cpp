@@ -7,6 +7,7 @@
 #include <map>
 
 #include "kernels/opencl/captured_stdout.hpp"
+#include "kernels/opencl/held_examples.hpp"
 #include "kernels/opencl/launches.hpp"
 #include "kernels/opencl/queue_pace.hpp"
 #include "kernels/opencl/round_trip.hpp"
@@ -31,7 +32,7 @@ void check_tensor_sizes(const Program& program, const Limits& limits) {
 class OpenClPlan final : public Plan {
  public:
   OpenClPlan(const Program& program, const Settings& settings, const Device& description, OpenDevice& open)
-      : program_(program), open_(open), pace_(open.queue) {
+      : program_(program), open_(open), on_compiling_(settings.on_compiling), pace_(open.queue) {
     const std::int64_t budget = std::min(settings.memory_budget_bytes, description.memory_bytes);
     if (program.bytes() > budget) throw OutOfMemory(program.bytes());  // not worth a compile
     check_tensor_sizes(program, open_.limits);
@@ -99,6 +100,12 @@ class OpenClPlan final : public Plan {
 
   PlanNotes notes() const override { return notes_; }
 
+  std::unique_ptr<Feeder> hold(const Examples& examples) override {
+    CompileNotice notice(on_compiling_);
+    return with_named_errors(
+        [&] { return hold_examples(examples, *this, program_, memory_, open_, notice); });
+  }
+
  private:
   const cl::Buffer& buffer(TensorId tensor) const {
     return memory_.tensors[static_cast<std::size_t>(tensor)];
@@ -154,6 +161,7 @@ class OpenClPlan final : public Plan {
 
   const Program& program_;
   OpenDevice& open_;
+  std::function<void(bool)> on_compiling_;
   Step step_;
   Memory memory_;
   std::map<TensorId, HostSide> host_sides_;
