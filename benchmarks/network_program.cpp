@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "benchmarks/layers.hpp"
 #include "benchmarks/networks.hpp"
@@ -42,19 +43,25 @@ class NetworkBuilder {
  public:
   NetworkBuilder(const std::vector<Layer>& layers, std::int64_t batch) : layers_(layers), batch_(batch) {}
 
-  Program build(Phase phase) && {
-    TensorId values = program_.add({"x", batch_of(layers_.front().in, batch_), Role::input});
-    for (std::size_t i = 0; i < layers_.size(); ++i) values = add_forward(i, values);
-    if (phase == Phase::forward) {
-      program_.tensors[static_cast<std::size_t>(values)].role = Role::result;
-      return std::move(program_);
-    }
-    TensorId gradient = add_loss(values);
-    step_size_ = program_.add({"step size", {1}, Role::step_size});
+  // The ops of the layers from `first` to before `end`.
+  Program build(std::size_t first, std::size_t end, Phase phase) && {
+    TensorId values = program_.add({"x", batch_of(layers_[first].in, batch_), Role::input});
+    tensors_.resize(first);
+    for (std::size_t i = first; i < end; ++i) values = add_forward(i, values);
     // Nothing learns before the first layer with weights, so the gradient stops there.
     const auto learns = [](const Layer& layer) { return layer.type != Layer::Type::pool; };
-    const auto first = static_cast<std::size_t>(std::ranges::find_if(layers_, learns) - layers_.begin());
-    for (std::size_t i = layers_.size(); i-- > first;) gradient = add_backward(i, gradient, i > first);
+    const auto lowest = static_cast<std::size_t>(std::ranges::find_if(layers_, learns) - layers_.begin());
+    const bool has_gradients = phase == Phase::train && end > lowest,
+               has_loss = has_gradients && end == layers_.size();
+    if (!has_loss) program_.tensors[static_cast<std::size_t>(values)].role = Role::result;
+    if (!has_gradients) return std::move(program_);
+    TensorId gradient = has_loss ? add_loss(values)
+                                 : program_.add({"dy", batch_of(layers_[end - 1].out, batch_), Role::input});
+    if (std::ranges::any_of(std::span(layers_).subspan(first, end - first), learns)) {
+      step_size_ = program_.add({"step size", {1}, Role::step_size});
+    }
+    for (std::size_t i = end; i-- > std::max(first, lowest);)
+      gradient = add_backward(i, gradient, i > lowest);
     return std::move(program_);
   }
 
@@ -124,7 +131,12 @@ class NetworkBuilder {
 }  // namespace
 
 Program network_program(const std::vector<Layer>& layers, Phase phase, std::int64_t batch) {
-  return NetworkBuilder(layers, batch).build(phase);
+  return NetworkBuilder(layers, batch).build(0, layers.size(), phase);
+}
+
+Program network_layer_program(const std::vector<Layer>& layers, std::size_t index, Phase phase,
+                              std::int64_t batch) {
+  return NetworkBuilder(layers, batch).build(index, index + 1, phase);
 }
 
 }  // namespace gpuworth

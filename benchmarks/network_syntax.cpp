@@ -18,16 +18,6 @@ constexpr double most_values_per_example = 0x1p31;
 
 std::string spell(const ImageShape& shape) { return fmt::format("{}x{}x{}", shape.c, shape.h, shape.w); }
 
-std::string spell(const Layer& layer) {
-  if (layer.type == Layer::Type::dense) return fmt::format("dense{}", layer.out.c);
-  const bool is_conv = layer.type == Layer::Type::conv;
-  std::string text =
-      is_conv ? fmt::format("conv{}k{}", layer.out.c, layer.window) : fmt::format("pool{}", layer.window);
-  if (layer.pad > 0) text += fmt::format("p{}", layer.pad);
-  if (layer.stride != (is_conv ? 1 : layer.window)) text += fmt::format("s{}", layer.stride);
-  return text;
-}
-
 ImageShape within_limit(const ImageShape& shape) {
   if (static_cast<double>(shape.c) * static_cast<double>(shape.h * shape.w) > most_values_per_example) {
     throw BadInput(fmt::format("{} is more than the limit of 2^31 values an example", spell(shape)));
@@ -112,12 +102,23 @@ Layer parse_layer(std::string_view text, const ImageShape& in) {
 }
 
 Workload network_workload(std::string name, const std::vector<Layer>& layers) {
-  return {std::move(name), {Phase::forward, Phase::train}, [layers](Phase phase, std::int64_t batch) {
-            return network_program(layers, phase, batch);
-          }};
+  return {std::move(name),
+          {Phase::forward, Phase::train},
+          [layers](Phase phase, std::int64_t batch) { return network_program(layers, phase, batch); },
+          layers};
 }
 
 }  // namespace
+
+std::string layer_name(const Layer& layer) {
+  if (layer.type == Layer::Type::dense) return fmt::format("dense{}", layer.out.c);
+  const bool is_conv = layer.type == Layer::Type::conv;
+  std::string text =
+      is_conv ? fmt::format("conv{}k{}", layer.out.c, layer.window) : fmt::format("pool{}", layer.window);
+  if (layer.pad > 0) text += fmt::format("p{}", layer.pad);
+  if (layer.stride != (is_conv ? 1 : layer.window)) text += fmt::format("s{}", layer.stride);
+  return text;
+}
 
 Workload parse_mlp(std::string_view shape) {
   std::vector<Layer> layers;
@@ -145,11 +146,11 @@ Workload parse_net(std::string_view shape) {
                                  spell(current), error.what()));
     }
     current = layers.back().out;
-    name += "-" + spell(layers.back());
+    name += "-" + layer_name(layers.back());
   }
   if (layers.back().type != Layer::Type::dense) {
     throw BadInput(fmt::format("the last layer ({}) gives {}, but must be dense, with one output a class",
-                               spell(layers.back()), spell(current)));
+                               layer_name(layers.back()), spell(current)));
   }
   return network_workload(name, layers);
 }

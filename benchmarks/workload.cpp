@@ -28,6 +28,16 @@ double flops_of(const ConvShape& shape) {
   return 2 * product_of({shape.n, shape.k, shape.p(), shape.q(), shape.c, shape.r, shape.s});
 }
 
+Workload one_layer_of(const Workload& network, std::string_view number) {
+  if (network.layers.empty())
+    throw BadInput(fmt::format("{} is no network, so '@' names no layer of it", network.name));
+  const std::int64_t place = parse_integer(number, "the layer after '@'", 1, std::ssize(network.layers));
+  return {fmt::format("{}@{}", network.name, place), network.default_phases,
+          [layers = network.layers, place](Phase phase, std::int64_t batch) {
+            return network_layer_program(layers, static_cast<std::size_t>(place - 1), phase, batch);
+          }};
+}
+
 }  // namespace
 
 const std::vector<WorkloadFamily>& workload_families() {
@@ -44,6 +54,9 @@ const std::vector<WorkloadFamily>& workload_families() {
 }
 
 Workload parse_workload(std::string_view text) {
+  if (const std::size_t at = text.find('@'); at != std::string_view::npos) {
+    return one_layer_of(parse_workload(text.substr(0, at)), text.substr(at + 1));
+  }
   std::vector<std::string> names;
   for (const WorkloadFamily& family : workload_families()) names.emplace_back(family.name);
   const std::size_t colon = text.find(':');

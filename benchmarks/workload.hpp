@@ -15,10 +15,22 @@ namespace gpuworth {
 // No size or batch may pass this. It also keeps class numbers exact as floats.
 inline constexpr std::int64_t largest_size = std::int64_t{1} << 24;
 
+struct ImageShape {
+  std::int64_t c = 1, h = 1, w = 1;
+};
+
+struct Layer {
+  enum class Type { dense, conv, pool };
+  Type type = Type::dense;
+  ImageShape in, out;                            // a dense layer's output is c x 1 x 1
+  std::int64_t window = 1, pad = 0, stride = 1;  // of a conv or pool layer
+};
+
 struct Workload {
   std::string name;  // in full, so that two spellings of one shape are one workload
   std::vector<Phase> default_phases;
   std::function<Program(Phase, std::int64_t batch)> build;
+  std::vector<Layer> layers;  // of a whole network; otherwise empty
 };
 
 struct WorkloadFamily {
@@ -30,7 +42,7 @@ struct WorkloadFamily {
 
 const std::vector<WorkloadFamily>& workload_families();
 
-// Both throw BadInput.
+// Both throw BadInput. "NETWORK@3" is the third layer of a network, alone.
 Workload parse_workload(std::string_view text);
 Program build_program(const Workload& workload, Phase phase, std::int64_t batch);
 

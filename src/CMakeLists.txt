@@ -7,7 +7,7 @@ gpuworth_library(gpuworth_text SOURCES text/display.cpp text/parse.cpp LINK fmt:
 
 gpuworth_library(gpuworth_platform
   SOURCES platform/child_process.cpp platform/files.cpp platform/host.cpp platform/processor_time.cpp platform/shared_library.cpp
-    platform/power.cpp platform/signals.cpp
+    platform/power.cpp platform/shared_memory.cpp platform/signals.cpp
   LINK ${CMAKE_DL_LIBS})
 
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
@@ -24,10 +24,13 @@ gpuworth_library(gpuworth_results
     results/results_reader.cpp results/results_writer.cpp results/training_json.cpp
   LINK gpuworth_platform gpuworth_text nlohmann_json::nlohmann_json)
 
+gpuworth_library(gpuworth_trainer SOURCES train/streamer.cpp train/trainer.cpp LINK gpuworth_verify)
+
 gpuworth_library(gpuworth_worker
-  SOURCES worker/ceiling_timer.cpp worker/conditions_meter.cpp worker/memory_check.cpp worker/modules.cpp worker/open_case.cpp
+  SOURCES train/open_training.cpp
+    worker/ceiling_timer.cpp worker/conditions_meter.cpp worker/memory_check.cpp worker/modules.cpp worker/open_case.cpp
     worker/protocol.cpp worker/step_timer.cpp worker/worker.cpp
-  LINK benchmark::benchmark gpuworth_topology gpuworth_benchmarks gpuworth_build_facts gpuworth_platform gpuworth_verify
+  LINK benchmark::benchmark gpuworth_topology gpuworth_benchmarks gpuworth_build_facts gpuworth_platform gpuworth_trainer
     nlohmann_json::nlohmann_json)
 
 gpuworth_library(gpuworth_analysis
@@ -38,14 +41,16 @@ gpuworth_library(gpuworth_sweep
   SOURCES sweep/ceilings.cpp sweep/crossovers.cpp sweep/load_watch.cpp sweep/settling.cpp
     sweep/hardware.cpp sweep/progress.cpp sweep/rounds.cpp sweep/run_description.cpp sweep/sweep.cpp
     sweep/targets.cpp sweep/visible_devices.cpp sweep/worker_client.cpp sweep/worker_pool.cpp
-  LINK gpuworth_analysis gpuworth_results gpuworth_worker)
+    sweep/layer_times.cpp train/network_fit.cpp train/training_run.cpp
+  LINK gpuworth_analysis gpuworth_data gpuworth_results gpuworth_worker)
 
+add_subdirectory(data)
 add_subdirectory(doctor)
 add_subdirectory(report)
 
 add_executable(gpuworth
   cli/command_line.cpp cli/list_command.cpp cli/main.cpp cli/report_command.cpp cli/results_saver.cpp
-  cli/run_command.cpp cli/sweep_options.cpp cli/verify_command.cpp)
+  cli/run_command.cpp cli/run_steps.cpp cli/sweep_options.cpp cli/train_command.cpp cli/verify_command.cpp)
 target_link_libraries(gpuworth PRIVATE CLI11::CLI11 gpuworth_doctor gpuworth_report gpuworth_sweep)
 set_target_properties(gpuworth PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 

@@ -51,8 +51,26 @@ void add_run(CLI::App& app, int& status) {
             "for each case; default: 5, and more until settled");
   add_value(run, "-o,--out", options->out, "FILE", "the results; default: a new dated file");
   run.add_flag("--no-ceilings", options->sweep.no_ceilings, "do not measure the devices' peak rates");
+  run.add_flag("--layers", options->layers, "also show each layer's share of a network's step");
   run.add_flag("--resume", options->resume, "complete the run in --out, with its settings");
   run.callback([options, &status] { status = run_command(*options); });
+}
+
+void add_train(CLI::App& app, int& status) {
+  const auto options = std::make_shared<TrainOptions>();
+  CLI::App& train = *app.add_subcommand("train", "Really train, and name the first to reach an accuracy");
+  add_selection(train, options->run.sweep, "mlp, cnn or a net: list; default: an MLP sized by the data");
+  train.remove_option(train.get_option("--phase"));
+  train.get_option("--batch")->description("10,100,1000 (the default), or 16..1024, which doubles");
+  train.get_option("--timeout")->description("for each training; default: a day");
+  add_value(train, "--data", options->data, "PATH", "IDX, CSV or PNG files; default: Fashion-MNIST");
+  add_value(train, "--epochs", options->epochs, "COUNT", "default: 3");
+  add_value(train, "--lr", options->learning_rate, "RATE", "default: 0.1, or 0.05 with convolutions");
+  add_value(train, "--seed", options->seed, "NUMBER", "for the weights and the order; default: 1");
+  add_value(train, "--target-accuracy", options->target_accuracy, "SHARE", "default: 0.85, the same as 85%");
+  add_value(train, "-o,--out", options->run.out, "FILE", "the results; default: a new dated file");
+  train.add_flag("--resume", options->run.resume, "complete the run in --out, on the same --data");
+  train.callback([options, &status] { status = train_command(*options); });
 }
 
 void add_verify(CLI::App& app, int& status) {
@@ -114,7 +132,8 @@ int run_command_line(std::vector<std::string> arguments) {
   app.set_version_flag("--version", "gpuworth " GPUWORTH_VERSION);
   app.require_subcommand(0, 1);
   int status = exit_done;
-  for (const auto add : {add_run, add_verify, add_report, add_list_command, add_doctor}) add(app, status);
+  for (const auto add : {add_run, add_train, add_verify, add_report, add_list_command, add_doctor})
+    add(app, status);
   app.footer("'gpuworth COMMAND --help' shows a command's options.");
 
   const std::string first = arguments.empty() ? "-" : arguments.front();

@@ -14,8 +14,15 @@ struct RunOptions {
   SweepOptions sweep;
   std::optional<std::string> out;
   bool resume = false;
+  bool layers = false;
 };
 int run_command(const RunOptions& options);
+
+struct TrainOptions {
+  RunOptions run;
+  std::optional<std::string> data, epochs, learning_rate, seed, target_accuracy;
+};
+int train_command(const TrainOptions& options);
 
 int verify_command(const SweepOptions& options);
 

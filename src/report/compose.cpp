@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "report/layer_shares.hpp"
 #include "report/sentences.hpp"
 #include "report/tables.hpp"
+#include "report/training_blocks.hpp"
 #include "results/labels.hpp"
 
 namespace gpuworth {
@@ -39,6 +41,7 @@ void add_study(Document& document, const Study& study) {
   }
   if (!gpus.empty() && !study.measured.empty()) document.emplace_back(backend_table(study));
   if (!study.precision_gains.empty()) document.emplace_back(precision_table(study));
+  add_layer_tables(document, study);
   Paragraph unmeasured;
   for (const std::string& line : unmeasured_sentences(study)) add_line(unmeasured, line, Tone::bad);
   document.emplace_back(unmeasured);
@@ -82,7 +85,8 @@ Paragraph verdict_of(const Study& study, const GpuFindings& gpu) {
 void add_verdicts(Document& document, const Results& results, const std::vector<Study>& studies) {
   document.emplace_back(Heading{"Verdict"});
   Paragraph notes;
-  if (studies.empty()) add_line(notes, "The file has no records.");
+  if (studies.empty() && results.trainings.empty()) add_line(notes, "The file has no records.");
+  if (studies.empty()) add_line(notes, results.no_gpu_reason);
   if (!studies.empty() && studies.front().findings.front().verdict == Verdict::no_gpu) {
     const auto cpu = std::ranges::find(results.records, Kind::cpu, &Record::kind);
     add_line(notes, "CPU: " + cpu->device_name);
@@ -97,6 +101,7 @@ void add_verdicts(Document& document, const Results& results, const std::vector<
   for (const std::string& line : caveats) add_line(notes, line, Tone::bad);
   for (const std::string& line : results.notices) add_line(notes, line, Tone::bad);
   document.emplace_back(notes);
+  for (const Race& race : races_of(results)) document.emplace_back(race_verdict(race));
 }
 
 }  // namespace
@@ -105,6 +110,7 @@ Document compose_report(const Results& results, const std::vector<Study>& studie
   Document document;
   for (const Study& study : studies) add_study(document, study);
   document.emplace_back(legend(document));
+  for (const Race& race : races_of(results)) add_race(document, race);
   add_verdicts(document, results, studies);
   return document;
 }

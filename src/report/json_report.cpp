@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "report/layer_shares.hpp"
+#include "report/race_json.hpp"
 #include "report/sentences.hpp"
 #include "results/json_output.hpp"
 
@@ -84,6 +86,8 @@ std::string json_report(const Results& results, const std::vector<Study>& studie
   JsonOutput json = {
       {"findings", std::move(findings)}, {"precision_gains", std::move(gains)}, {"caveats", caveats}};
   if (!results.no_gpu_reason.empty()) json["no_gpu_reason"] = results.no_gpu_reason;
+  for (const Study& study : studies) add_layers_json(json, study);
+  add_races_json(json, results);
   return json_text(json);
 }
 

@@ -35,6 +35,16 @@ std::string target_label(const Record& record) {
   return details.empty() ? label : fmt::format("{} ({})", label, fmt::join(details, ", "));
 }
 
+std::string training_target_label(const Training& training) {
+  Record record{.key = training.key, .kind = training.kind};
+  record.key.mode = Mode::resident;
+  return target_label(record) + (training.key.mode == Mode::round_trip ? ", streamed" : "");
+}
+
+std::string training_label(const Training& training) {
+  return fmt::format("{}, batch {}", training_target_label(training), training.key.batch);
+}
+
 std::string status_label(Status status) {
   constexpr std::array labels = {"ok",     "unsupported", "does not fit", "wrong",
                                  "failed", "crashed",     "timed out",    "not run"};

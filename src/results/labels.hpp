@@ -12,4 +12,7 @@ std::string backend_label(const Case& key);                            // "onedn
 std::string target_label(const Record& record);  // "cublas on gpu0 (fp16, with copies)", "eigen (1 thread)"
 std::string status_label(Status status);         // "does not fit"
 
+std::string training_target_label(const Training& training);  // "cublas on gpu0 (fp16), streamed"
+std::string training_label(const Training& training);         // "eigen (1 thread), batch 100"
+
 }  // namespace gpuworth

@@ -31,6 +31,7 @@ JsonOutput training_json(const Training& training) {
   json["device_name"] = training.device_name;
   json["kind"] = name_of(training.kind);
   json["threads"] = key.threads;
+  if (!key.cores.empty()) json["cores"] = key.cores;
   json["precision"] = name_of(key.precision);
   json["mode"] = name_of(key.mode);
   json["batch"] = key.batch;
@@ -63,6 +64,7 @@ Training read_training(const JsonValue& json) {
          .backend = json["backend"].text(),
          .device = json["device"].text()};
   if (const auto value = json.find("threads")) key.threads = static_cast<int>(value->integer(0, 1 << 20));
+  if (const auto value = json.find("cores")) key.cores = value->text();
   if (const auto value = json.find("precision")) key.precision = value->term<Precision>();
   if (const auto value = json.find("mode")) key.mode = value->term<Mode>();
   const auto name = json.find("device_name");

@@ -22,6 +22,11 @@ class OpenCase {
   Reply prepare_and_verify(Backend& backend, const Device& device, const Request& request);
   Reply sample(double min_time_seconds);
 
+  // For a caller that runs the verified plan itself.
+  const Program& program() const { return program_; }
+  Plan& plan() { return *plan_; }
+  double verified_step_seconds() const { return verified_step_seconds_; }
+
  private:
   void reset_parameters();
 

@@ -6,8 +6,12 @@ namespace gpuworth {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, workload, phase, batch, precision, mode, backend, device, threads,
                                    cores)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingOrder, data_descriptor, train_examples, test_examples, pixels_each,
+                                   learning_rate, seed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingProgress, startup_seconds, is_streamed_to_gpu, examples, seconds,
+                                   mean_loss, test_accuracy, divergence)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, key, device_index, coverage, memory_limit_bytes,
-                                   min_time_seconds, ceiling, processors)
+                                   min_time_seconds, ceiling, processors, training)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, kind, name, is_nvidia, uuid, pci_id, memory_bytes,
                                    shares_host_memory, peak_fp32_gflops, unusable_reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inventory, devices, problems, versions, libraries)
@@ -17,7 +21,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Conditions, busy_cores, power_source, governo
                                    gpu_joules)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, type, status, reason, inventory, needed_bytes, relative_error,
                                    setup_seconds, first_step_seconds, verify_seconds, notes, load_seconds,
-                                   budget_bytes, conditions, step_seconds, steps, work_per_second)
+                                   budget_bytes, conditions, step_seconds, steps, work_per_second, training)
 
 namespace {
 

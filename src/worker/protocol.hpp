@@ -6,6 +6,7 @@
 
 #include "gpuworth/backend.hpp"
 #include "gpuworth/results.hpp"
+#include "train/messages.hpp"
 #include "verify/verify.hpp"
 
 namespace gpuworth {
@@ -13,10 +14,12 @@ namespace gpuworth {
 struct Request {
   enum class Action {
     inventory,
-    open,     // prepare and verify `key`, and keep its plan
-    sample,   // time the open plan of `key` once
-    ceiling,  // measure `ceiling` on the device and threads of `key`
-    close,    // drop every plan
+    open,            // prepare and verify `key`, and keep its plan
+    sample,          // time the open plan of `key` once
+    ceiling,         // measure `ceiling` on the device and threads of `key`
+    close,           // drop every plan
+    start_training,  // prepare and verify all that `key` and `training` need
+    train,           // go on with that for about `min_time_seconds`
   };
   Action action = Action::inventory;
   Case key;
@@ -26,6 +29,7 @@ struct Request {
   double min_time_seconds = 0;
   Ceiling ceiling = Ceiling::fma;
   std::vector<int> processors;  // the worker's first request holds it to these, if there are any
+  TrainingOrder training;
 };
 
 struct Reply {
@@ -51,6 +55,8 @@ struct Reply {
   // Of `ceiling`.
   double work_per_second = 0;
   Conditions conditions;
+
+  TrainingProgress training;
 };
 
 inline Reply refusal(Status status, std::string reason) {

@@ -8,6 +8,7 @@
 #include "platform/shared_library.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/topology.hpp"
+#include "train/open_training.hpp"
 #include "worker/ceiling_timer.hpp"
 #include "worker/modules.hpp"
 #include "worker/open_case.hpp"
@@ -47,23 +48,30 @@ class Worker {
       case Request::Action::sample: return cases_.at(request.key)->sample(request.min_time_seconds);
       case Request::Action::ceiling: return measure_ceiling(*backend_, request);
       case Request::Action::close: cases_.clear(); break;
+      case Request::Action::start_training: return training_.start(*backend_, device_of(request), request);
+      case Request::Action::train: return training_.advance(request.min_time_seconds);
     }
     return {};
   }
 
-  Reply open(const Request& request) {
+  const Device& device_of(const Request& request) const {
     const auto index = static_cast<std::size_t>(request.device_index);
     if (index >= inventory_.devices.size()) {
       throw std::runtime_error("the device has gone" +
                                (inventory_.problems.empty() ? "" : ": " + inventory_.problems.front()));
     }
+    return inventory_.devices[index];
+  }
+
+  Reply open(const Request& request) {
+    const Device& device = device_of(request);
     if (!std::exchange(has_device_, true)) {
       const Stopwatch opening;
       backend_->free_bytes(request.device_index);  // the first use of a GPU creates its context
       load_seconds_ += opening.seconds();
     }
     auto opened = std::make_unique<OpenCase>(request.key);
-    Reply reply = opened->prepare_and_verify(*backend_, inventory_.devices[index], request);
+    Reply reply = opened->prepare_and_verify(*backend_, device, request);
     reply.load_seconds = load_seconds_;
     if (reply.status == Status::ok) cases_[request.key] = std::move(opened);
     return reply;
@@ -75,6 +83,7 @@ class Worker {
   double load_seconds_ = 0;
   bool has_device_ = false;
   std::map<Case, std::unique_ptr<OpenCase>> cases_;
+  OpenTraining training_;
 };
 
 }  // namespace

@@ -51,6 +51,16 @@ class Gpuworth:
         done.saved = json.loads(path.read_text()) if path.exists() else None
         return done
 
+    def train(self, *arguments, **options):
+        """A short `train`, whose result is like sweep()'s and also has `trainings`."""
+        path = self.folder / "results.json"
+        defaults = {"--backend": "eigen", "--threads": "1", "--batch": "5", "--epochs": "2"}
+        quick = [word for pair in defaults.items() if pair[0] not in arguments for word in pair]
+        done = self("train", *arguments, *quick, "--out", path, **options)
+        done.path = path
+        done.trainings = json.loads(path.read_text()).get("trainings") if path.exists() else None
+        return done
+
 
 @pytest.fixture
 def tree(tmp_path):

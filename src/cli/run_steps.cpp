@@ -1,0 +1,100 @@
+#include "cli/run_steps.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "cli/results_saver.hpp"
+#include "doctor/doctor.hpp"
+#include "platform/files.hpp"
+#include "platform/host.hpp"
+#include "platform/signals.hpp"
+#include "platform/terminal.hpp"
+#include "report/report.hpp"
+#include "results/results_file.hpp"
+#include "sweep/progress.hpp"
+#include "sweep/sweep.hpp"
+#include "text/display.hpp"
+
+namespace gpuworth {
+namespace {
+
+std::string reason_for_no_gpu(const Selection& selection, const SweepSettings& settings) {
+  if (selection.has_gpu()) return "";
+  if (!wants_gpu(settings) || selection.hardware.has_gpu())
+    return "--device or --backend left every GPU out.";
+  return without_home_folder(explain_missing_gpu(selection.hardware.gpu_problems()));
+}
+
+bool has_status(const Results& results, bool (*matches)(Status)) {
+  return std::ranges::any_of(results.records, matches, &Record::status) ||
+         std::ranges::any_of(results.trainings, matches, &Training::status);
+}
+
+}  // namespace
+
+Results starting_results(const RunOptions& options, const SweepSettings& defaults) {
+  if (options.out && options.out->empty()) throw BadInput("--out needs a file name");
+  if (options.resume && !options.out) throw BadInput("--resume needs --out FILE, the results to complete");
+  Results results =
+      options.resume ? read_results(*options.out) : Results{.started = utc_now(), .settings = defaults};
+  results.settings = with_options(results.settings, options.sweep);
+  return results;
+}
+
+// Records from two machines under one id would make a verdict about neither.
+void check_same_device(const Case& key, const std::string& saved_name, const Selection& selection) {
+  for (const Target& target : selection.targets) {
+    if (target.runs(key) && target.route.device.name != saved_name) {
+      throw BadInput(fmt::format("cannot resume: {} was {} in that run, and is {} now", key.device,
+                                 in_quotes(saved_name), in_quotes(target.route.device.name)));
+    }
+  }
+}
+
+bool announce_selection(const Selection& selection, Results& results) {
+  results.no_gpu_reason = reason_for_no_gpu(selection, results.settings);
+  for (const std::string& message : selection.missing) tell("gpuworth: " + message);
+  if (selection.targets.empty()) {
+    if (wants_gpu(results.settings)) tell(results.no_gpu_reason);
+    if (selection.missing.empty()) tell("gpuworth: no backend can run here; 'gpuworth list' says why");
+    return false;
+  }
+  describe_run(selection, results);
+  return true;
+}
+
+int measure_and_report(const RunOptions& options, const std::string& command, const Selection& selection,
+                       Results& results, const std::function<void(const std::function<void()>&)>& measure) {
+  ResultsSaver saver(options.out, results);
+  if (!selection.has_gpu() && wants_gpu(results.settings)) tell(results.no_gpu_reason);
+
+  bool was_interrupted = false;
+  std::optional<std::string> error;
+  try {
+    try {
+      measure([&] { saver.save_progress(); });
+    } catch (const Interrupted&) {
+      was_interrupted = true;
+    }
+    saver.save();
+  } catch (const std::system_error& failure) {
+    error = failure.what();  // what was measured is still worth showing
+  }
+  write_stdout(render_report(results, Format::text, wants_colour(Stream::out)));
+  if (error) throw std::runtime_error(*error);
+
+  tell("Saved " + saver.path().string());
+  if (was_interrupted) {
+    tell(
+        fmt::format("Interrupted. To finish: gpuworth {} --resume --out {}", command, saver.path().string()));
+    return exit_interrupted;
+  }
+  if (has_status(results, [](Status status) { return status == Status::not_run; })) {
+    tell("Some cases in the file were not run: they are outside these options, or their device is missing.");
+  }
+  return has_status(results, is_fault) || !selection.missing.empty() ? exit_fault : exit_done;
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,129 @@
+// gpuworth train: read the data, train, save, and print the report.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/run_steps.hpp"
+#include "platform/host.hpp"
+#include "results/results_file.hpp"
+#include "sweep/progress.hpp"
+#include "sweep/sweep.hpp"
+#include "text/display.hpp"
+#include "text/parse.hpp"
+#include "train/network_fit.hpp"
+#include "train/training_run.hpp"
+
+namespace gpuworth {
+namespace {
+
+constexpr const char* debian_fashion_mnist = "/usr/share/datasets/fashion-mnist";
+
+double parse_accuracy(std::string_view text) {
+  if (!text.ends_with('%')) return parse_number(text, "--target-accuracy (0.85, or 85%)", 0, 1);
+  return parse_number(text.substr(0, text.size() - 1), "--target-accuracy in percent", 0, 100) / 100;
+}
+
+// A learning rate of zero is still to be chosen.
+Recipe recipe_from(const TrainOptions& options, Recipe recipe) {
+  if (options.epochs)
+    recipe.epochs = static_cast<int>(parse_integer(*options.epochs, "--epochs", 1, most_epochs));
+  if (options.learning_rate) recipe.learning_rate = parse_number(*options.learning_rate, "--lr", 1e-30, 1e30);
+  if (options.seed) recipe.seed = parse_integer(*options.seed, "--seed", 0, std::int64_t{1} << 47);
+  if (options.target_accuracy) recipe.target_accuracy = parse_accuracy(*options.target_accuracy);
+  return recipe;
+}
+
+Workload parse_network(const std::string& text) {
+  Workload network = parse_workload(text);
+  if (network.layers.empty()) {
+    throw BadInput(in_quotes(text) + " is one layer; train takes a network: mlp, cnn or a net: list");
+  }
+  return network;
+}
+
+Dataset load_training_data(const std::optional<std::string>& path) {
+  std::error_code absent;
+  if (path && path->empty()) throw BadInput("--data needs a file or a folder");
+  if (!path && !std::filesystem::exists(debian_fashion_mnist, absent)) {
+    throw BadInput(
+        "there is no data to train on. Give --data a folder of IDX files (MNIST), a CSV file with the label "
+        "first, or folders of PNG files by class; or install Fashion-MNIST with 'sudo apt install "
+        "dataset-fashion-mnist', as 'scripts/run.sh train' does");
+  }
+  if (!path) tell("Fashion-MNIST is by Han Xiao, Kashif Rasul and Roland Vollgraf (Zalando Research, 2017).");
+  const Stopwatch stopwatch;
+  Dataset data = load_dataset(path.value_or(debian_fashion_mnist));
+  tell(fmt::format("Read {} training and {} test examples of {} pixels in {} classes, in {:.3f} s, from {}",
+                   data.train.count(), data.test.count(), shape_text(data.train.shape), data.classes(),
+                   stopwatch.seconds(), fmt::join(data.sources, " and ")));
+  for (const std::string& note : data.notes) tell(note);
+  return data;
+}
+
+// Trainings that differ in more than their target and batch size are no race.
+void check_same_race(const Results& saved, const Training& model, const Selection& selection) {
+  const auto choices_of = [](const Training& each) {
+    const Recipe& recipe = each.recipe;
+    return std::tie(each.key.workload, recipe.epochs, recipe.learning_rate, recipe.seed,
+                    recipe.target_accuracy);
+  };
+  for (const Training& training : saved.trainings) {
+    if (training.recipe.data_checksum != model.recipe.data_checksum) {
+      throw BadInput("cannot resume: that run had other data; give the same --data");
+    }
+    if (choices_of(training) != choices_of(model)) {
+      throw BadInput("cannot resume with another network, --epochs, --lr, --seed or --target-accuracy");
+    }
+    check_same_device(training.key, training.device_name, selection);
+  }
+}
+
+}  // namespace
+
+int train_command(const TrainOptions& options) {
+  const SweepSettings defaults{.batches = {10, 100, 1000}, .timeout_seconds = most_setting_seconds};
+  Results results = starting_results(options.run, defaults);
+  if (options.run.resume && results.trainings.empty()) {
+    throw BadInput("cannot resume: the file has no trainings; 'gpuworth run --resume' completes a sweep");
+  }
+  if (results.settings.batches.empty()) results.settings.batches = defaults.batches;
+  Training model;
+  model.recipe =
+      recipe_from(options, options.run.resume ? results.trainings.front().recipe
+                                              : Recipe{.epochs = 3, .seed = 1, .target_accuracy = 0.85});
+  std::vector<std::string>& names = results.settings.workloads;
+  if (names.size() > 1) throw BadInput("train takes one network, and its data after --data");
+  if (!names.empty()) parse_network(names.front());  // a slip shows before the data is read
+
+  Dataset data = load_training_data(options.data);
+  if (names.empty()) names = {default_network(data)};
+  const Workload network = parse_network(names.front());
+  check_network_fits(network, data);
+  build_program(network, Phase::train, std::min(results.settings.batches.back(), data.train.count()));
+  if (model.recipe.learning_rate == 0) {
+    const bool convolves = std::ranges::count(network.layers, Layer::Type::conv, &Layer::type) > 0;
+    model.recipe.learning_rate = convolves ? 0.05 : 0.1;
+  }
+  model.key.workload = network.name;
+  model.train_examples = data.train.count();
+  model.test_examples = data.test.count();
+  model.classes = data.classes();
+  model.recipe.data_checksum = checksum_of(data);
+  for (const std::string& note : data.notes) {
+    if (!options.run.resume) results.notices.push_back(without_home_folder(note));
+  }
+
+  const Selection selection = select_targets(results.settings);
+  check_same_race(results, model, selection);
+  if (!announce_selection(selection, results)) return exit_fault;
+  const SharedDataset shared(std::move(data));
+  const std::vector<std::size_t> places = plan_trainings(model, selection.targets, results);
+  const std::string resume = options.data ? "train --data " + *options.data : "train";
+  return measure_and_report(options.run, resume, selection, results, [&](const std::function<void()>& save) {
+    run_trainings(places, selection.targets, shared, results, save);
+  });
+}
+
+}  // namespace gpuworth

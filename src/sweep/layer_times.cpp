@@ -1,0 +1,67 @@
+#include "sweep/layer_times.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/timing.hpp"
+#include "benchmarks/networks.hpp"
+#include "results/labels.hpp"
+#include "sweep/progress.hpp"
+#include "sweep/rounds.hpp"
+
+namespace gpuworth {
+namespace {
+
+std::vector<Record*> records_to_split(const std::vector<Target>& targets, Results& results) {
+  std::map<Case, Record*> fastest;
+  for (Record& record : results.records) {
+    const Case& key = record.key;
+    const bool can_run = std::ranges::any_of(targets, [&](const Target& target) { return target.runs(key); });
+    if (record.status != Status::ok || key.mode != Mode::resident || !can_run) continue;
+    Record*& best = fastest[{key.workload, key.phase, key.batch, key.precision, key.mode, "", key.device}];
+    if (best == nullptr || timing_of(record.seconds).median < timing_of(best->seconds).median) best = &record;
+  }
+  std::vector<Record*> chosen;
+  for (const auto& [key, record] : fastest) {
+    if (record->layers.empty() && !parse_workload(key.workload).layers.empty()) chosen.push_back(record);
+  }
+  return chosen;
+}
+
+}  // namespace
+
+bool measure_layers(const std::vector<Target>& targets, Results& results,
+                    const std::function<void()>& on_change) {
+  const std::vector<Record*> wholes = records_to_split(targets, results);
+  Progress progress(wholes.size(), static_cast<double>(wholes.size()));
+  WorkerPool pool(targets, results.settings, [&](bool is_compiling) { progress.tick(is_compiling); });
+  bool is_sound = true;
+  for (Record* whole : wholes) {
+    const std::string label =
+        fmt::format("layers of {}, batch {}, {}", workload_label(whole->key.workload, whole->key.phase),
+                    whole->key.batch, target_label(*whole));
+    progress.start_step(label, 1);
+    const std::vector<Layer> layers = parse_workload(whole->key.workload).layers;
+    std::vector<Record> parts(layers.size(), {.key = whole->key, .kind = whole->kind});
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i].key.workload += fmt::format("@{}", i + 1);
+    measure_in_rounds(parts, pool, results.settings, [&](const Record&) { progress.tick(false); });
+    const auto failed =
+        std::ranges::find_if(parts, [](const Record& part) { return part.status != Status::ok; });
+    if (failed == parts.end()) {
+      for (std::size_t i = 0; i < parts.size(); ++i) {
+        whole->layers.push_back({layer_name(layers[i]), timing_of(parts[i].seconds).median});
+      }
+    } else {
+      results.notices.push_back(fmt::format("No {}: layer {} alone: {}: {}", label,
+                                            failed - parts.begin() + 1, status_label(failed->status),
+                                            failed->reason));
+      is_sound = is_sound && !is_fault(failed->status);
+    }
+    on_change();
+  }
+  return is_sound;
+}
+
+}  // namespace gpuworth

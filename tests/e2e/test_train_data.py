@@ -1,0 +1,193 @@
+"""`train --data`: the forms that people bring, and the ways in which their files are broken."""
+
+import gzip
+import os
+import resource
+import struct
+
+import pytest
+from data_files import csv, examples, idx, idx_pair, png, write
+
+TRAIN, TEST = examples(24), examples(9, seed=1)
+IMAGES, LABELS = idx_pair(TRAIN, 4, 4)
+TEST_IMAGES, TEST_LABELS = idx_pair(TEST, 4, 4)
+NAMES = [
+    "train-images-idx3-ubyte",
+    "train-labels-idx1-ubyte",
+    "t10k-images-idx3-ubyte",
+    "t10k-labels-idx1-ubyte",
+]
+MNIST = dict(zip(NAMES, [IMAGES, LABELS, TEST_IMAGES, TEST_LABELS], strict=True))
+NETWORK = "mlp:16-6-3"
+
+
+def tables(change=lambda text: text, header=True):
+    return {"mnist_train.csv": change(csv(TRAIN, header)), "mnist_test.csv": change(csv(TEST, header))}
+
+
+def each_line(change):
+    return lambda text: b"".join(
+        change(number, line) + b"\n" for number, line in enumerate(text.splitlines())
+    )
+
+
+def pictures(encode=lambda x: png(x, 4, 4), parts=("train", "test"), classes="012"):
+    return {
+        f"{part}/{classes[y]}/{number}.png": encode(x)
+        for part, data in zip(parts, (TRAIN, TEST), strict=True)
+        for number, (y, x) in enumerate(data)
+    }
+
+
+def repeated(pixels, times):
+    return bytes(value for value in pixels for _ in range(times))
+
+
+FORMS = {
+    "dotted names": {name.replace("-idx", ".idx"): content for name, content in MNIST.items()},
+    "gzip without the suffix": {name: gzip.compress(content) for name, content in MNIST.items()},
+    "plain with the suffix": {name + ".gz": content for name, content in MNIST.items()},
+    "gzip in two members": MNIST | {NAMES[0]: gzip.compress(IMAGES[:99]) + gzip.compress(IMAGES[99:])},
+    "both, deep down": {
+        f"MNIST/raw/{n}{s}": f(c) for n, c in MNIST.items() for s, f in (("", bytes), (".gz", gzip.compress))
+    },
+    "names that say nothing": dict(zip("dacb", MNIST.values(), strict=True)),
+    "among other files": MNIST | {"README.md": b"Digits\n", "._" + NAMES[0]: b"\0\5\x16\7", "a/b/c.png": b""},
+    "csv": tables(header=False),
+    "csv with a header": tables(),
+    "csv, gzipped": tables(gzip.compress),
+    "csv from Excel": tables(lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"), header=False),
+    "csv with decimal commas": tables(lambda text: b"sep=;\n" + text.replace(b",", b",0;"), header=False),
+    "csv in UTF-16 with tabs": tables(lambda text: text.replace(b",", b"\t").decode().encode("utf-16")),
+    "csv in quotes": tables(each_line(lambda _, line: b'"' + line.replace(b",", b'","') + b'"')),
+    "csv with a title and empty cells": tables(
+        lambda text: b"Digits,,\n,,\n" + text.replace(b"\n", b",,\n,,\n")
+    ),
+    "csv from pandas": tables(each_line(lambda number, line: (b"%d," % number if number else b",") + line)),
+    "csv with the label last": tables(each_line(lambda _, line: b",".join(reversed(line.split(b",", 1))))),
+    "png": pictures(),
+    "png by letter, unnamed parts": pictures(parts=("notMNIST_large", "notMNIST_small"), classes="ABC"),
+    "png in grey RGB": pictures(lambda x: png(repeated(x, 3), 4, 4, colour_type=2)),
+    "png in 16 bits with a gamma": pictures(
+        lambda x: png(repeated(x, 2), 4, 4, depth=16, gAMA=struct.pack(">I", 100000))
+    ),
+    "png with a palette": pictures(lambda x: png(x, 4, 4, colour_type=3, PLTE=repeated(range(256), 3))),
+}
+
+
+def learned(gpuworth, name, files, *arguments):
+    done = gpuworth.train(NETWORK, "--data", write(gpuworth.folder / name, files), *arguments)
+    (training,) = done.trainings
+    return training["train_examples"], [(each["loss"], each["test_accuracy"]) for each in training["epochs"]]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_same_examples_give_the_same_loss(gpuworth, form):
+    assert learned(gpuworth, "form", FORMS[form]) == learned(gpuworth, "mnist", MNIST)
+
+
+def test_without_a_test_part_some_are_held_out(gpuworth):
+    write(gpuworth.folder, {"all.csv": csv(examples(30))})
+    done = gpuworth.train("--data", "all.csv")
+    (training,) = done.trainings
+    assert (training["train_examples"], training["test_examples"]) == (27, 3)
+    assert "3 of the 30 examples are held out" in done.stderr and "held out" in done.stdout
+
+
+def test_a_test_table_without_labels_is_not_used(gpuworth):
+    unlabelled = each_line(lambda _, line: line.split(b",", 1)[1])(csv(TEST, header=True))
+    files = {
+        "train.csv": csv(TRAIN, True),
+        "test.csv": unlabelled,
+        "sample_submission.csv": b"ImageId,Label\n1,0\n",
+    }
+    done = gpuworth.train("--data", write(gpuworth.folder / "data", files))
+    assert "test.csv is one column short" in done.stderr and "held out" in done.stderr
+
+
+def test_unreadable_images_are_skipped_and_counted(gpuworth):
+    files = pictures() | {"train/0/empty.png": b"", "train/2/cut.png": png(bytes(range(16)), 4, 4)[:50]}
+    done = gpuworth.train("--data", write(gpuworth.folder / "data", files))
+    assert "Skipped 2 unreadable images" in done.stderr and done.trainings[0]["train_examples"] == len(TRAIN)
+
+
+def test_one_colour_image_makes_them_all_colour(gpuworth):
+    files = pictures() | {"test/1/red.png": png(b"\xff\0\0" * 16, 4, 4, colour_type=2)}
+    done = gpuworth.train("--data", write(gpuworth.folder / "data", files))
+    assert done.trainings[0]["network"] == "mlp:48-512-256-3"
+
+
+def test_labels_beyond_the_outputs_are_named_or_size_the_default_network(gpuworth):
+    write(gpuworth.folder, {"letters.csv": csv(examples(54, classes=27))})
+    assert "labels 10 to 26" in gpuworth.train("mlp:16-10", "--data", "letters.csv", status=2).stderr
+    assert gpuworth.train("--data", "letters.csv").trainings[0]["network"] == "mlp:16-512-256-27"
+
+
+def test_a_network_for_other_images_is_refused(gpuworth):
+    error = gpuworth.train("cnn", "--data", write(gpuworth.folder / "data", MNIST), status=2).stderr
+    assert "1x28x28" in error and "1x4x4" in error
+
+
+def test_one_file_picks_its_set_among_several(gpuworth):
+    other = dict(zip(NAMES, idx_pair(examples(30, seed=2), 4, 4), strict=False))
+    sets = {"emnist-digits-": MNIST, "emnist-letters-": other}
+    folder = write(gpuworth.folder / "data", {start + n: c for start in sets for n, c in sets[start].items()})
+    assert "several data sets" in gpuworth.train("--data", folder, status=2).stderr
+    (training,) = gpuworth.train("--data", folder / f"emnist-digits-{NAMES[1]}").trainings
+    assert (training["train_examples"], training["test_examples"]) == (len(TRAIN), len(TEST))
+
+
+def damaged_checksum(content):
+    packed = bytearray(gzip.compress(content))
+    packed[-6] ^= 1
+    return bytes(packed)
+
+
+def bomb(start, filler):
+    """2 GiB and a little more, in a file of 2 MB."""
+    return gzip.compress(start) + gzip.compress(filler * (2**22 // len(filler))) * 513
+
+
+BROKEN = {
+    "cut off": (NAMES[0], lambda: IMAGES[:-5], "promises 24 x 4 x 4 values, but it holds 379"),
+    "cut off in the header": (NAMES[0], lambda: IMAGES[:9], "cut off"),
+    "gzip cut off": (NAMES[2], lambda: gzip.compress(TEST_IMAGES)[:-30], "cut off"),
+    "gzip damaged": (NAMES[0], lambda: damaged_checksum(IMAGES), "damaged"),
+    "a web page": (NAMES[2], lambda: b"<!DOCTYPE html><title>404</title>", "web page"),
+    "empty": (NAMES[1], bytes, "it is empty"),
+    "an LFS pointer": (NAMES[0], lambda: b"version https://git-lfs.example/spec/v1\n", "Git LFS"),
+    "too few labels": (NAMES[1], lambda: idx(bytes(20), 20), "20 labels"),
+    "floats": (NAMES[0], lambda: b"\0\0\x0d" + IMAGES[3:], "IDX type 0x0D"),
+    "other images for the test": (NAMES[2], lambda: idx(bytes(81), 9, 3, 3), "1x3x3"),
+    "a huge promise": (NAMES[0], lambda: idx(b"1", 24, 2**32 - 1, 2**32 - 1), "promises"),
+    "a gzipped promise": (NAMES[0], lambda: gzip.compress(idx(b"1", 24, 8000, 8000)), "promises"),
+    "a csv bomb": ("train.csv", lambda: bomb(b"", b"0,0,0,0\n"), "limit of 2.00 GiB"),
+    "a short row": ("train.csv", lambda: b"1,2,3\n\n1,2\n", "line 3 has 2 values, but line 1 has 3"),
+    "a word in the first row": ("train.csv", lambda: b"1,2,x,4\n1,2,3,4\n", "line 1, column 3"),
+    "scaled pixels": ("train.csv", lambda: b"1,0,0.5\n1,0,1\n", "whole number from 0 to 255, not '0.5'"),
+    "a negative label": ("train.csv", lambda: b"1,0,0\n-1,0,1\n", "line 2, column 1: a label"),
+    "no rows": ("train.csv", lambda: b"label,pixel0,pixel1\n", "no rows of numbers"),
+    "a workbook": ("train.csv", lambda: b"PK\3\4", "zip archive"),
+    "another size of image": ("train/1/z.png", lambda: png(bytes(9), 3, 3), "it is 3x3"),
+}
+
+
+@pytest.mark.parametrize("case", BROKEN)
+def test_a_broken_file_is_named_with_its_cause_in_little_memory(gpuworth, case):
+    name, content, cause = BROKEN[case]
+    others = MNIST if name in MNIST else pictures() if name.endswith(".png") else {}
+    folder = write(gpuworth.folder / "data", others | {name: content()})
+    with gpuworth.start("train", "--data", folder) as process:
+        error = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(status) == 2 and str(folder / name) in error and cause in error, error
+    # A child starts with its parent's peak, in KiB.
+    assert usage.ru_maxrss < resource.getrusage(resource.RUSAGE_SELF).ru_maxrss + 100_000
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("absent", "No such file"), ("empty", "no IDX files"), ("/dev/zero", "plain file")]
+)
+def test_a_path_without_data_is_refused(gpuworth, path, cause):
+    (gpuworth.folder / "empty").mkdir()
+    assert cause in gpuworth.train("--data", path, status=2).stderr
