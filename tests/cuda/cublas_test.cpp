@@ -84,9 +84,13 @@ TEST_F(Cublas, ScreensAlgorithmsWellInsideTheTolerance) {
   }
 }
 
-TEST_F(Cublas, PassesOverAnAlgorithmThatRefusesLate) {
+TEST_F(Cublas, PassesOverAnAlgorithmThatDoesNotWork) {
   set("SIMULATED_FAULT", "fft_refuses_late");
   EXPECT_THAT(notes_of(five_by_five).choices, Contains("y: cuDNN IMPLICIT_PRECOMP_GEMM"));
+  set("SIMULATED_FAULT", "fft_fails");
+  EXPECT_THAT(notes_of(five_by_five).caveats, ElementsAre(HasSubstr("algorithm failed")));
+  set("SIMULATED_FAULT", "fft_writes_nothing");
+  EXPECT_THAT(notes_of(five_by_five).choices, Contains(HasSubstr("y: not FFT")));
   set("SIMULATED_FAULT", "no_algorithm");
   EXPECT_THROW(notes_of(five_by_five), Unsupported);
 }

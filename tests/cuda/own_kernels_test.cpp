@@ -61,7 +61,7 @@ TEST_P(EveryTile, Conforms) {
   bool wants_parts = variant.is_reversed;
   int whole = 0, split = 0;
   const auto choose = [&](GpuPlan&, std::vector<Stage> candidates) {
-    const Stage other = candidates.back();
+    Stage other = candidates.back();
     std::erase_if(candidates,
                   [&](const Stage& each) { return !(each.name + " ").starts_with(variant.name() + " "); });
     if (candidates.empty()) return other;

@@ -76,6 +76,7 @@ TEST_P(EitherBackend, ListsAnUnusableGpuWithItsReason) {
   set("SIMULATED_GPUS", "2");
   set("SIMULATED_FAULT", "first_gpu_busy");
   EXPECT_THAT(backend->inventory().devices.at(0).unusable_reason, HasSubstr("busy"));
+  EXPECT_THROW(backend->prepare(network, {}), Unsupported);
   EXPECT_EQ(backend->inventory().devices.at(1).unusable_reason, "");
   set("SIMULATED_FAULT", "no_code");
   EXPECT_THAT(backend->inventory().devices.at(0).unusable_reason,

@@ -13,18 +13,35 @@ namespace {
 // From the middle of the output, since its first rows may be all padding.
 constexpr std::int64_t compared_values = 1 << 18;
 
-std::vector<float> sample_of(GpuPlan& plan, const ScreenedOutput& output) {
-  const std::int64_t count = plan.program().tensor(output.tensor).elements();
-  const Storage sample{.element = plan.element(), .count = std::min(count, compared_values)};
-  const Storage skipped{.element = plan.element(), .count = (count - sample.count) / 2};
-  const void* first = output.is_in_workspace ? plan.workspace() : plan.address(output.tensor);
-  std::vector<std::byte> stored(static_cast<std::size_t>(sample.bytes()));
-  plan.copy(stored.data(), static_cast<const std::byte*>(first) + skipped.bytes(), sample.bytes(),
-            cudaMemcpyDeviceToHost);
-  std::vector<float> values(static_cast<std::size_t>(sample.count));
-  unpack(sample, stored.data(), values);
-  return values;
-}
+class Sample {
+ public:
+  Sample(GpuPlan& plan, const ScreenedOutput& output) : plan_(plan) {
+    const std::int64_t count = plan.program().tensor(output.tensor).elements();
+    storage_ = {.element = plan.element(), .count = std::min(count, compared_values)};
+    const Storage skipped{.element = plan.element(), .count = (count - storage_.count) / 2};
+    void* whole = output.is_in_workspace ? plan.workspace() : plan.address(output.tensor);
+    first_ = static_cast<std::byte*>(whole) + skipped.bytes();
+  }
+
+  // Or an algorithm that leaves values unwritten would pass on those of the one before it.
+  void fill_with_nan() {
+    const std::vector<std::byte> ones(static_cast<std::size_t>(storage_.bytes()), std::byte{0xFF});
+    plan_.copy(first_, ones.data(), storage_.bytes(), cudaMemcpyHostToDevice);
+  }
+
+  std::vector<float> read() {
+    std::vector<std::byte> stored(static_cast<std::size_t>(storage_.bytes()));
+    plan_.copy(stored.data(), first_, storage_.bytes(), cudaMemcpyDeviceToHost);
+    std::vector<float> values(static_cast<std::size_t>(storage_.count));
+    unpack(storage_, stored.data(), values);
+    return values;
+  }
+
+ private:
+  GpuPlan& plan_;
+  Storage storage_;
+  std::byte* first_;
+};
 
 double relative_difference(const std::vector<float>& values, const std::vector<float>& yardstick) {
   double squared_differences = 0, squared_values = 0;
@@ -48,22 +65,27 @@ double allowed_difference(Precision precision, std::int64_t terms) {
 std::vector<Stage> screen_algorithms(GpuPlan& plan, std::vector<Stage> candidates,
                                      const ScreenedOutput& output) {
   keep_affordable(plan, candidates);
+  Sample sample(plan, output);
   std::vector<Stage> kept;
   std::vector<float> yardstick;
   std::exception_ptr first_refusal;
   for (Stage& candidate : candidates) {
+    sample.fill_with_nan();
     try {
       candidate.enqueue();
-    } catch (const std::runtime_error&) {
+    } catch (const std::runtime_error& error) {
       // cuDNN refuses some only when they are run. If the GPU itself is lost, the wait says so.
       if (!first_refusal) first_refusal = std::current_exception();
       plan.wait();
-      cudaGetLastError();
+      if (dynamic_cast<const Unsupported*>(&error) == nullptr) {
+        plan.note_choice(output.tensor, fmt::format("not {}: {}", candidate.name, error.what()));
+        plan.note_caveat("a cuDNN algorithm failed, so the one that ran may not be its best");
+      }
       continue;
     }
-    const std::vector<float> sample = sample_of(plan, output);
-    if (kept.empty()) yardstick = sample;
-    const double difference = relative_difference(sample, yardstick);
+    const std::vector<float> values = sample.read();
+    if (kept.empty()) yardstick = values;
+    const double difference = relative_difference(values, yardstick);
     if (kept.empty() || difference <= allowed_difference(plan.precision(), output.terms)) {
       kept.push_back(std::move(candidate));
     } else {

@@ -96,7 +96,9 @@ Reserve cublas_reserve(const Gpu& gpu) { return {workspace_bytes_on(gpu), sizeof
 
 void CublasProducts::open() {
   cublasHandle_t handle = nullptr;
-  check_cublas(cublas().cublasCreate_v2(&handle), "start");
+  const cublasStatus_t status = cublas().cublasCreate_v2(&handle);
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) plan_.throw_out_of_memory(0);
+  check_cublas(status, "start");
   handle_.reset(handle, cublas().cublasDestroy_v2);
   check_cublas(cublas().cublasSetStream_v2(handle, plan_.stream()), "take its stream");
   // Or it may add the parts of a split sum in 16 bits.

@@ -45,6 +45,18 @@ const LibraryFile& cudnn_file() {
   return file;
 }
 
+SharedLibrary load_cudnn() {
+  const SharedLibrary library = load_with_parts(cudnn_file().path);
+  // Some of its engines ask the loader for the cuBLASLt of its own CUDA, which may not be ours.
+  try {
+    const std::size_t cuda = library.function<decltype(cudnnGetCudartVersion)>("cudnnGetCudartVersion")();
+    load_nvidia_library({fmt::format("libcublasLt.so.{}", cuda / 1000)});
+  } catch (const std::runtime_error&) {
+    return library;  // it may have a path of its own to one
+  }
+  return library;
+}
+
 const CudnnApi& cudnn() {
   static const CudnnApi api;
   return api;

@@ -8,8 +8,10 @@
 
 namespace gpuworth::nvidia {
 
+SharedLibrary load_cudnn();
+
 struct CudnnApi {
-  SharedLibrary library = load_with_parts(cudnn_file().path);
+  SharedLibrary library = load_cudnn();
   GPUWORTH_IMPORT(cudnnGetErrorString);
   GPUWORTH_IMPORT(cudnnCreate);
   GPUWORTH_IMPORT(cudnnDestroy);

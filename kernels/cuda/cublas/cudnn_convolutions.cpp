@@ -115,7 +115,10 @@ void add_best_algorithm(GpuPlan& plan, const std::vector<Descriptors>& variants,
       const cudnnStatus_t status = size_of(d, algorithm, &bytes);
       if (first_refusal == CUDNN_STATUS_SUCCESS) first_refusal = status;
       if (status != CUDNN_STATUS_SUCCESS) continue;
-      if (bytes > most_cudnn_workspace_bytes && !candidates.empty()) continue;
+      if (bytes > most_cudnn_workspace_bytes && !candidates.empty()) {
+        plan.note_choice(output.tensor, std::string("not ") + name + ", which wants over 4 GiB of workspace");
+        continue;
+      }
       const auto enqueue = [&plan, run, d, chosen = algorithm, offset, bytes] {
         void* workspace = static_cast<std::byte*>(plan.workspace()) + offset;
         check_cudnn(run(d, chosen, workspace, bytes), "run this convolution");

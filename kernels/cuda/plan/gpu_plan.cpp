@@ -10,6 +10,8 @@ namespace {
 
 // Kernels and cuDNN index with 32 bits. The margin lets a block's last threads count past the end.
 constexpr std::int64_t most_tensor_values = std::numeric_limits<int>::max() - (1 << 20);
+// For what the driver and the libraries allocate themselves: handles, kernels' code and graphs.
+constexpr std::int64_t headroom_bytes = 256 << 20;
 
 }  // namespace
 
@@ -28,7 +30,9 @@ GpuPlan::GpuPlan(const Program& program, const Settings& settings, Layout layout
     slots_.push_back({.storage = storage});
     fixed_bytes_ += storage.bytes();
   }
-  budget_bytes_ = std::min(budget_bytes_, free_bytes_of(gpu_).value_or(budget_bytes_));
+  if (const auto free = free_bytes_of(gpu_)) {
+    budget_bytes_ = std::min(budget_bytes_, *free - std::min(headroom_bytes, *free / 4));
+  }
   if (fixed_bytes_ + reserve.workspace_bytes > budget_bytes_) throw_out_of_memory(0);
   for (const Tensor& tensor : program.tensors) {
     if (tensor.elements() <= most_tensor_values) continue;

@@ -11,6 +11,8 @@
 namespace gpuworth::nvidia {
 namespace {
 
+bool has_worked_on_a_gpu = false;
+
 int attribute_of(int index, cudaDeviceAttr attribute) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, attribute, index), "read a property of the GPU");
@@ -71,10 +73,13 @@ std::string why_none_is_listed(cudaError_t error, int driver_version) {
 }
 
 // Empty if it is usable.
-std::string why_unusable(const Gpu& gpu) {
+std::string why_unusable(const Gpu& gpu, bool closes_it) {
   int architecture = 0;
   cudaError_t error = cudaSetDevice(gpu.index);
-  if (error == cudaSuccess) error = load_kernels(architecture);
+  if (error == cudaSuccess) {
+    error = load_kernels(architecture);
+    if (closes_it) check(cudaDeviceReset(), "close the GPU");
+  }
   cudaGetLastError();
   switch (error) {
     case cudaSuccess: return "";
@@ -98,7 +103,7 @@ std::string why_unusable(const Gpu& gpu) {
   }
 }
 
-Device device_of(const Gpu& gpu) {
+Device device_of(const Gpu& gpu, bool closes_it) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, gpu.index), "read the GPU's properties");
   Device device{.kind = Kind::gpu, .name = properties.name, .is_nvidia = true};
@@ -112,7 +117,7 @@ Device device_of(const Gpu& gpu) {
   const double gigahertz = attribute_of(gpu.index, cudaDevAttrClockRate) * 1e-6;
   device.peak_fp32_gflops =
       2 * gigahertz * gpu.multiprocessors * fp32_cores_per_multiprocessor(gpu.capability);
-  device.unusable_reason = why_unusable(gpu);
+  device.unusable_reason = why_unusable(gpu, closes_it);
   return device;
 }
 
@@ -127,7 +132,14 @@ Gpu gpu_at(int index) {
           .shares_host_memory = attribute_of(index, cudaDevAttrIntegrated) != 0};
 }
 
-void make_current(const Gpu& gpu) { check(cudaSetDevice(gpu.index), "open the GPU"); }
+void make_current(const Gpu& gpu) {
+  has_worked_on_a_gpu = true;
+  const cudaError_t error = cudaSetDevice(gpu.index);
+  if (error == cudaErrorDevicesUnavailable) {
+    throw Unsupported("another process holds the GPU in exclusive mode; run one --backend at a time");
+  }
+  check(error, "open the GPU");
+}
 
 std::optional<std::int64_t> free_bytes_of(const Gpu& gpu) {
   if (gpu.shares_host_memory) return std::nullopt;  // the driver would count the file cache as taken
@@ -150,9 +162,11 @@ Inventory list_gpus(Inventory inventory) {
     inventory.problems.push_back(why_none_is_listed(error, driver_version));
     return inventory;
   }
+  // An open GPU loses some memory, and of several this process may want only one. Closing would end any plan.
+  const bool closes_each = count > 1 && !has_worked_on_a_gpu;
   for (int index = 0; index < count; ++index) {
     try {
-      inventory.devices.push_back(device_of(gpu_at(index)));
+      inventory.devices.push_back(device_of(gpu_at(index), closes_each));
     } catch (const std::runtime_error& fault) {
       // It keeps its place, so that the others keep their numbers.
       inventory.devices.push_back(

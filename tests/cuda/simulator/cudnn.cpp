@@ -25,7 +25,7 @@ void* real_function(const char* name) {
   return function;
 }
 
-#define REAL(name) reinterpret_cast<decltype(name)*>(real_function(#name))
+#define REAL(name) (reinterpret_cast<decltype(name)*>(real_function(#name)))
 
 // The three directions number their algorithms differently.
 enum class Family { direct, fft, winograd, winograd_nonfused, missing };
@@ -147,6 +147,8 @@ void compute(Convolution convolution, const Call& call, float alpha, float beta)
 cudnnStatus_t start(cudnnHandle_t handle, const Convolution& convolution, const Call& call) {
   if (const cudnnStatus_t status = convolution.supports(call.family)) return status;
   if (call.family == Family::fft && has_fault("fft_refuses_late")) return CUDNN_STATUS_NOT_SUPPORTED;
+  if (call.family == Family::fft && has_fault("fft_fails")) return CUDNN_STATUS_EXECUTION_FAILED;
+  if (call.family == Family::fft && has_fault("fft_writes_nothing")) return CUDNN_STATUS_SUCCESS;
   const auto holds = [&](const void* address, const DenseArray& array) {
     return is_on_device(address, array.values.size() * bytes_of(convolution.type), handle->device);
   };

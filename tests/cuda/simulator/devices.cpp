@@ -120,6 +120,11 @@ cudaError_t cudaSetDevice(int device) {
   return cudaSuccess;
 }
 
+cudaError_t cudaDeviceReset() {
+  if (counters().live_buffers > 0) abort_with("a GPU was reset while it was in use");
+  return noted(standing_error());
+}
+
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device) {
   if (const cudaError_t error = check_device(device)) return error;
   const int card = visible_cards()[static_cast<std::size_t>(device)];
