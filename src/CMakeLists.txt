@@ -49,7 +49,8 @@ add_subdirectory(doctor)
 add_subdirectory(report)
 
 add_executable(gpuworth
-  cli/command_line.cpp cli/list_command.cpp cli/main.cpp cli/report_command.cpp cli/results_saver.cpp
+  cli/command_line.cpp cli/compare_command.cpp cli/report_output.cpp
+  cli/list_command.cpp cli/main.cpp cli/report_command.cpp cli/results_saver.cpp
   cli/run_command.cpp cli/run_steps.cpp cli/sweep_options.cpp cli/train_command.cpp cli/verify_command.cpp)
 target_link_libraries(gpuworth PRIVATE CLI11::CLI11 gpuworth_doctor gpuworth_report gpuworth_sweep)
 set_target_properties(gpuworth PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

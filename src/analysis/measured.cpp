@@ -45,13 +45,13 @@ void add_copy_limits(std::vector<Measured>& all) {
 
 // A worker's first case also pays for what the libraries set up on first use, and so would any new process.
 void add_startups(std::vector<Measured>& all) {
-  std::map<std::tuple<std::string_view, std::string_view, int>, double> first_cases;
+  std::map<std::tuple<std::string_view, std::string_view, int, std::string_view>, double> first_cases;
   for (Measured& each : all) {
     const Record& record = *each.record;
     const double own = record.setup_seconds + record.first_step_seconds;
+    const Case& key = record.key;
     const double first =
-        first_cases.try_emplace({record.key.device, record.key.backend, record.key.threads}, own)
-            .first->second;
+        first_cases.try_emplace({key.device, key.backend, key.threads, key.cores}, own).first->second;
     each.startup_seconds = record.load_seconds + std::max(own, first);
   }
 }
@@ -71,14 +71,14 @@ std::optional<double> Measured::joules_per_sample(const std::vector<double>& ste
 Ceilings::Ceilings(const Results& results) {
   for (const MeasuredCeiling& each : results.ceilings) {
     for (const int threads : {each.threads, 0}) {
-      double& best = best_[{each.device, each.ceiling, threads}];
+      double& best = best_[{each.device, each.ceiling, threads, threads > 0 ? each.cores : ""}];
       best = std::max(best, each.per_second);
     }
   }
 }
 
 std::optional<double> Ceilings::per_second(Ceiling ceiling, const Case& key) const {
-  const auto found = best_.find({key.device, ceiling, key.threads});
+  const auto found = best_.find({key.device, ceiling, key.threads, key.cores});
   return found == best_.end() ? std::nullopt : std::optional(found->second);
 }
 

@@ -46,7 +46,7 @@ inline bool is_stored_as_fp32(Precision precision) {
   return precision == Precision::fp32 || precision == Precision::tf32;
 }
 
-// The best measurement of each ceiling, for each device and thread count.
+// The best measurement of each ceiling, for each device and thread team.
 class Ceilings {
  public:
   explicit Ceilings(const Results& results);
@@ -55,7 +55,7 @@ class Ceilings {
   std::optional<double> per_second(Ceiling ceiling, const Case& key) const;
 
  private:
-  std::map<std::tuple<std::string, Ceiling, int>, double> best_;
+  std::map<std::tuple<std::string, Ceiling, int, std::string>, double> best_;
 };
 
 // One for each ok record, in the file's order.

@@ -6,6 +6,7 @@
 
 #include "build_facts.hpp"
 #include "cli/commands.hpp"
+#include "cli/compare_command.hpp"
 #include "doctor/doctor.hpp"
 #include "gpuworth/errors.hpp"
 #include "platform/files.hpp"
@@ -84,9 +85,25 @@ void add_report(CLI::App& app, int& status) {
   const auto options = std::make_shared<ReportOptions>();
   CLI::App& report = *app.add_subcommand("report", "Show saved results; needs no GPU");
   report.add_option("FILE", options->file, "a results file")->required()->type_name("");
-  report.add_option("--format", options->format, "text (the default), json")->type_name("FORMAT");
+  report.add_option("--format", options->format, "text (the default), json, csv, markdown, html, gbench")
+      ->type_name("FORMAT");
   add_value(report, "-o,--out", options->out, "FILE", "default: standard output");
   report.callback([options, &status] { status = report_command(*options); });
+}
+
+void add_compare(CLI::App& app, int& status) {
+  const auto options = std::make_shared<CompareOptions>();
+  CLI::App& compare = *app.add_subcommand("compare", "Set saved runs side by side; needs no GPU");
+  compare.add_option("FILE", options->files, "results files; each later one is set against the first")
+      ->type_name("");
+  compare.add_flag("--gpu-vs-cpu", options->gpu_vs_cpu,
+                   "give the verdict on their GPUs, beside the first one's CPU");
+  add_value(compare, "--fail-on-regression", options->fail_on_regression, "PERCENT",
+            "exit with 1 if a case takes this much longer, or has stopped working");
+  compare.add_option("--format", options->format, "text (the default), json, markdown, html")
+      ->type_name("FORMAT");
+  add_value(compare, "-o,--out", options->out, "FILE", "default: standard output");
+  compare.callback([options, &status] { status = compare_command(*options); });
 }
 
 void add_list_command(CLI::App& app, int& status) {
@@ -132,7 +149,8 @@ int run_command_line(std::vector<std::string> arguments) {
   app.set_version_flag("--version", "gpuworth " GPUWORTH_VERSION);
   app.require_subcommand(0, 1);
   int status = exit_done;
-  for (const auto add : {add_run, add_train, add_verify, add_report, add_list_command, add_doctor})
+  for (const auto add :
+       {add_run, add_train, add_verify, add_report, add_compare, add_list_command, add_doctor})
     add(app, status);
   app.footer("'gpuworth COMMAND --help' shows a command's options.");
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "cli/report_output.hpp"
 #include "cli/results_saver.hpp"
 #include "doctor/doctor.hpp"
 #include "platform/files.hpp"
@@ -86,6 +87,7 @@ int measure_and_report(const RunOptions& options, const std::string& command, co
   if (error) throw std::runtime_error(*error);
 
   tell("Saved " + saver.path().string());
+  save_page_beside(saver.path(), results);
   if (was_interrupted) {
     tell(
         fmt::format("Interrupted. To finish: gpuworth {} --resume --out {}", command, saver.path().string()));

@@ -1,4 +1,6 @@
 gpuworth_library(gpuworth_report
-  SOURCES compose.cpp json_report.cpp report.cpp sentences.cpp tables.cpp
-    layer_shares.cpp race_json.cpp text_renderer.cpp training_blocks.cpp
+  SOURCES chart_axis.cpp charts.cpp compare_report.cpp compose.cpp csv_report.cpp gbench_report.cpp
+    html_renderer.cpp insights.cpp json_report.cpp layer_shares.cpp machine.cpp markdown_renderer.cpp
+    race_json.cpp report.cpp rows.cpp sentences.cpp svg_chart.cpp tables.cpp text_renderer.cpp
+    training_blocks.cpp
   LINK gpuworth_analysis gpuworth_results)

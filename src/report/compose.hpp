@@ -6,7 +6,11 @@
 
 namespace gpuworth {
 
-// Each study's tables, and then the verdicts, which a terminal leaves in view.
-Document compose_report(const Results& results, const std::vector<Study>& studies);
+enum class Layout {
+  terminal,  // the verdict comes last, where it stays in view
+  page,      // the verdict comes first; there are charts, and the whole machine
+};
+
+Document compose_report(const Results& results, const std::vector<Study>& studies, Layout layout);
 
 }  // namespace gpuworth

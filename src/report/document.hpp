@@ -1,9 +1,12 @@
-// A report before it has a format: headings, paragraphs and tables of plain, unescaped text.
+// A report before it has a format: headings, paragraphs, tables and charts of plain, unescaped text.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
+
+#include "report/chart.hpp"
 
 namespace gpuworth {
 
@@ -20,12 +23,18 @@ struct Paragraph {
     Tone tone = Tone::plain;
   };
   std::vector<Line> lines;
+
+  // An empty text adds nothing.
+  void add(std::string text, Tone tone = Tone::plain) {
+    if (!text.empty()) lines.push_back({std::move(text), tone});
+  }
 };
 
 struct Cell {
   std::string text;
   Tone tone = Tone::plain;
-  char mark = ' ';  // a footnote sign after the figure
+  char mark = ' ';   // a footnote sign after the figure
+  std::string note;  // a lesser figure or word after that
 };
 
 struct Table {
@@ -38,10 +47,21 @@ struct Table {
   std::vector<std::vector<Cell>> rows;
 };
 
-using Block = std::variant<Heading, Paragraph, Table>;
+// Charts stand side by side, and only HTML draws them.
+using Block = std::variant<Heading, Paragraph, Table, std::vector<Chart>>;
 using Document = std::vector<Block>;
+
+inline void append(Document& document, Document more) {
+  for (Block& block : more) document.push_back(std::move(block));
+}
 
 // At most line_columns wide: a wider table goes on below, with its first column again.
 std::string render_text(const Document& document, bool in_colour);
+std::string render_markdown(const std::string& title, const Document& document);
+std::string render_html(const std::string& title, const Document& document);
+
+// Every page starts so, which tells it from other people's files.
+inline constexpr std::string_view html_opening =
+    R"(<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><meta name="generator" content="gpuworth">)";
 
 }  // namespace gpuworth

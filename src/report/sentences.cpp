@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "report/machine.hpp"
 #include "results/labels.hpp"
 #include "text/display.hpp"
 
@@ -14,11 +15,6 @@ namespace gpuworth {
 namespace {
 
 using Batches = std::set<std::int64_t>;
-
-std::string batch_list(const Batches& batches) {
-  if (batches.size() <= 6) return fmt::format("batch {}", fmt::join(batches, ", "));
-  return fmt::format("{} batches from {} to {}", batches.size(), *batches.begin(), *batches.rbegin());
-}
 
 // Batches that follow each other in the sweep and share a label are joined: "x at batch 1 to 4, 64".
 std::string labelled_ranges(const std::vector<std::pair<std::int64_t, std::string>>& labels) {
@@ -59,7 +55,44 @@ std::string winning_sentence(const Finding& finding, const std::vector<Compariso
   return fmt::format("The GPU is worth it {}, {}: {}.", where, when, gain);
 }
 
+void add_caveats(std::set<std::string>& lines, const Study& study, const Results& results) {
+  std::map<std::string, bool> only_opencl;
+  for (const Measured& each : study.measured) {
+    const Record& record = *each.record;
+    for (const std::string& caveat : record.caveats) {
+      lines.insert(fmt::format("{} on {}: {}", record.key.backend, record.key.device, caveat));
+    }
+    only_opencl.try_emplace(record.key.device, true).first->second &= record.key.backend == "opencl";
+  }
+  for (const DeviceEntry& device : results.devices) {
+    if (device.is_nvidia && only_opencl[device.id]) {
+      lines.insert(
+          fmt::format("{} is an NVIDIA card measured through OpenCL alone: CUDA may do better.", device.id));
+    }
+  }
+  std::map<std::string, Batches> above_peak;
+  for (const Measured& each : study.above_peak)
+    above_peak[target_label(*each.record)].insert(each.record->key.batch);
+  for (const auto& [target, batches] : above_peak) {
+    lines.insert(fmt::format(
+        "{} is far above the device's fp32 peak at {} of {}. A fast convolution algorithm can be; otherwise "
+        "distrust the figure.",
+        target, batch_list(batches), workload_label(study.workload, study.phase)));
+  }
+}
+
 }  // namespace
+
+std::string batch_list(const Batches& batches) {
+  if (batches.size() <= 6) return fmt::format("batch {}", fmt::join(batches, ", "));
+  return fmt::format("{} batches from {} to {}", batches.size(), *batches.begin(), *batches.rbegin());
+}
+
+std::string finding_title(const Study& study, const Finding& finding) {
+  const std::string title =
+      fmt::format("{}, {}", workload_label(study.workload, study.phase), name_of(finding.precision));
+  return finding.device.empty() ? title : title + ", on " + finding.device;
+}
 
 std::string verdict_sentence(const Finding& finding) {
   const std::string_view when =
@@ -143,32 +176,13 @@ std::vector<std::string> unmeasured_sentences(const Study& study) {
   return lines;
 }
 
-std::vector<std::string> caveat_sentences(const Study& study, const Results& results) {
-  std::set<std::string> lines;
-  std::map<std::string, bool> only_opencl;
-  for (const Measured& each : study.measured) {
-    const Record& record = *each.record;
-    for (const std::string& caveat : record.caveats) {
-      lines.insert(fmt::format("{} on {}: {}", record.key.backend, record.key.device, caveat));
-    }
-    only_opencl.try_emplace(record.key.device, true).first->second &= record.key.backend == "opencl";
-  }
-  for (const DeviceEntry& device : results.devices) {
-    if (device.is_nvidia && only_opencl[device.id]) {
-      lines.insert(
-          fmt::format("{} is an NVIDIA card measured through OpenCL alone: CUDA may do better.", device.id));
-    }
-  }
-  std::map<std::string, Batches> above_peak;
-  for (const Measured& each : study.above_peak)
-    above_peak[target_label(*each.record)].insert(each.record->key.batch);
-  for (const auto& [target, batches] : above_peak) {
-    lines.insert(fmt::format(
-        "{} is far above the device's fp32 peak at {} of {}. A fast convolution algorithm can be; otherwise "
-        "distrust the figure.",
-        target, batch_list(batches), workload_label(study.workload, study.phase)));
-  }
-  return {lines.begin(), lines.end()};
+std::vector<std::string> run_caveats(const Results& results, const std::vector<Study>& studies) {
+  std::set<std::string> of_studies;
+  for (const Study& study : studies) add_caveats(of_studies, study, results);
+  std::vector<std::string> lines = condition_caveats(results);
+  lines.insert(lines.end(), of_studies.begin(), of_studies.end());
+  lines.insert(lines.end(), results.notices.begin(), results.notices.end());
+  return lines;
 }
 
 }  // namespace gpuworth

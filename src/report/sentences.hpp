@@ -1,12 +1,18 @@
 // A study's findings in words.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
 #include "analysis/analysis.hpp"
 
 namespace gpuworth {
+
+std::string batch_list(const std::set<std::int64_t>& batches);  // "batch 1, 2", "9 batches from 1 to 256"
+
+// "mlp:784-10, training, fp32, on gpu0"
+std::string finding_title(const Study& study, const Finding& finding);
 
 // "The GPU is worth it from batch 16, copies included: up to 3.6x the best CPU backend."
 std::string verdict_sentence(const Finding& finding);
@@ -21,7 +27,7 @@ std::string failures_sentence(const Finding& finding);
 // One line for each target and cause.
 std::vector<std::string> unmeasured_sentences(const Study& study);
 
-// Reasons to doubt the study's figures.
-std::vector<std::string> caveat_sentences(const Study& study, const Results& results);
+// Reasons to doubt the run's figures, each once.
+std::vector<std::string> run_caveats(const Results& results, const std::vector<Study>& studies);
 
 }  // namespace gpuworth

@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "report/insights.hpp"
 #include "results/labels.hpp"
 #include "text/display.hpp"
 
@@ -41,7 +42,7 @@ void add_speed_cells(std::vector<Cell>& row, const std::optional<Measured>& meas
     row.insert(row.end(), {gap, {}, {}});
     return;
   }
-  row.push_back({format_seconds(measured->timing.median), Tone::plain, mark_of(*measured)});
+  row.push_back(step_cell(*measured));
   row.push_back({format_figure(measured->gflops())});
   row.push_back({format_figure(measured->samples_per_second())});
 }
@@ -66,46 +67,30 @@ std::set<std::int64_t> batches_of(const Study& study) {
   return batches;
 }
 
-// "onednn/2", "gpu0 cublas", "gpu0 cublas fp16"
-std::string column_title(const Record& record) {
-  const Case& key = record.key;
-  std::string title = record.kind == Kind::cpu && key.threads > 0
-                          ? fmt::format("{}/{}", key.backend, key.threads)
-                          : fmt::format("{} {}", key.device, key.backend);
-  return key.precision == Precision::fp32 ? title : fmt::format("{} {}", title, name_of(key.precision));
+Cell gflops_cell(const Measured& measured) {
+  return {format_figure(measured.gflops()), Tone::plain, mark_of(measured),
+          measured.peak_share ? format_share(*measured.peak_share) : ""};
 }
 
 // One column for each target that measured anything, to a table that has a row for each of batches_of().
-void add_backend_columns(Table& table, const Study& study) {
-  using ColumnKey = std::tuple<Kind, std::string, Precision, std::string, int>;
-  const auto key_of = [](const Record& record) {
-    return ColumnKey{record.kind, record.key.device, record.key.precision, record.key.backend,
-                     record.key.threads};
-  };
-  struct Column {
-    std::string title;
-    std::map<std::int64_t, Cell> cells;
-  };
-  std::map<ColumnKey, Column> columns;
+void add_backend_columns(Table& table, const Study& study, bool with_round_trips) {
+  BatchColumns columns;
   for (const Measured& each : study.measured) {
-    if (each.record->key.mode != Mode::resident) continue;
-    Column& column = columns[key_of(*each.record)];
-    column.title = column_title(*each.record);
-    column.cells[each.record->key.batch] = {format_figure(each.gflops()), Tone::plain, mark_of(each)};
-  }
-  for (const Record* record : study.unmeasured) {
-    const auto column = columns.find(key_of(*record));
-    if (column == columns.end() || record->key.mode != Mode::resident) continue;
-    column->second.cells.try_emplace(record->key.batch, status_cell(record->status));
-  }
-  const std::set<std::int64_t> batches = batches_of(study);
-  for (auto& [key, column] : columns) {
-    table.columns.push_back({column.title});
-    auto row = table.rows.begin();
-    for (const std::int64_t batch : batches) {
-      (row++)->push_back(column.cells.try_emplace(batch, Cell{"-"}).first->second);
+    const Record& record = *each.record;
+    if (record.key.mode == Mode::resident || with_round_trips) {
+      columns.set(column_key(record), column_title(record), record.key.batch, gflops_cell(each));
     }
   }
+  for (const Record* record : study.unmeasured) {
+    columns.fill(column_key(*record), record->key.batch, status_cell(record->status));
+  }
+  columns.add_to(table, batches_of(study));
+}
+
+Table batch_rows(std::string caption, const std::set<std::int64_t>& batches) {
+  Table table{std::move(caption), {{"batch"}}};
+  for (const std::int64_t batch : batches) table.rows.emplace_back(1, Cell{std::to_string(batch)});
+  return table;
 }
 
 Gaps cpu_gaps(const Study& study) {
@@ -113,6 +98,81 @@ Gaps cpu_gaps(const Study& study) {
 }
 
 }  // namespace
+
+Paragraph mark_legend(const Document& document) {
+  std::set<char> marks;
+  for (const Block& block : document) {
+    if (!std::holds_alternative<Table>(block)) continue;
+    for (const auto& row : std::get<Table>(block).rows) {
+      for (const Cell& cell : row) marks.insert(cell.mark);
+    }
+  }
+  Paragraph lines;
+  if (marks.contains(noisy_mark)) {
+    lines.add("~ noisy: the middle half of the samples spans more than 10% of the median", Tone::aside);
+  }
+  if (marks.contains(too_close_mark)) {
+    lines.add("= too close to call: within 1.1x, or the two sides' samples overlap", Tone::aside);
+  }
+  return lines;
+}
+
+Case target_of(Case key) {
+  key.workload.clear();
+  key.phase = Phase::forward;
+  key.batch = 1;
+  return key;
+}
+
+std::string column_title(const Record& record) {
+  const Case& key = record.key;
+  std::string title = record.kind == Kind::cpu && key.threads > 0
+                          ? fmt::format("{}/{}", key.backend, key.threads)
+                          : fmt::format("{} {}", key.device, key.backend);
+  if (!key.cores.empty()) title += " " + key.cores;
+  if (key.precision != Precision::fp32) title += fmt::format(" {}", name_of(key.precision));
+  return key.mode == Mode::resident ? title : title + " copies";
+}
+
+Cell step_cell(const Measured& measured) {
+  return {format_seconds(measured.timing.median), Tone::plain, mark_of(measured)};
+}
+
+void BatchColumns::set(const Key& key, const std::string& title, std::int64_t batch, Cell cell) {
+  Column& column = columns_[key];
+  column.title = title;
+  column.cells[batch] = std::move(cell);
+}
+
+void BatchColumns::fill(const Key& key, std::int64_t batch, const Cell& cell) {
+  const auto column = columns_.find(key);
+  if (column != columns_.end()) column->second.cells.try_emplace(batch, cell);
+}
+
+void BatchColumns::add_to(Table& table, const std::set<std::int64_t>& batches) const {
+  for (const auto& [key, column] : columns_) {
+    table.columns.push_back({column.title});
+    auto row = table.rows.begin();
+    for (const std::int64_t batch : batches) {
+      const auto cell = column.cells.find(batch);
+      (row++)->push_back(cell == column.cells.end() ? Cell{"-"} : cell->second);
+    }
+  }
+}
+
+Table BatchColumns::table(std::string caption) const {
+  std::set<std::int64_t> batches;
+  for (const auto& [key, column] : columns_) {
+    for (const auto& [batch, cell] : column.cells) batches.insert(batch);
+  }
+  Table table = batch_rows(std::move(caption), batches);
+  add_to(table, batches);
+  return table;
+}
+
+BatchColumns::Key column_key(const Record& record) {
+  return {record.kind, record.key.device, record.key.precision, target_of(record.key)};
+}
 
 std::vector<GpuFindings> gpu_findings(const Study& study) {
   std::vector<GpuFindings> all;
@@ -162,15 +222,33 @@ Table cpu_table(const Study& study) {
     add_speed_cells(row, fastest, gap_cell(gaps, batch));
     row.push_back({fastest ? column_title(*fastest->record) : ""});
   }
-  add_backend_columns(table, study);
+  add_backend_columns(table, study, false);
   return table;
 }
 
-Table backend_table(const Study& study) {
-  Table table{fmt::format("GFLOPS of each backend on {}", workload_label(study.workload, study.phase)),
-              {{"batch"}}};
-  for (const std::int64_t batch : batches_of(study)) table.rows.emplace_back(1, Cell{std::to_string(batch)});
-  add_backend_columns(table, study);
+Table backend_table(const Study& study, bool with_round_trips) {
+  Table table = batch_rows("GFLOPS of each backend on " + workload_label(study.workload, study.phase),
+                           batches_of(study));
+  add_backend_columns(table, study, with_round_trips);
+  return table;
+}
+
+Table overview_table(const std::vector<Study>& studies) {
+  Table table{
+      "What a GPU would have to beat",
+      {{"workload", true}, {"best GFLOPS"}, {"of peak"}, {"at batch"}, {"samples/s"}, {"backend", true}}};
+  for (const Study& study : studies) {
+    for (const Reach& reach : study.reaches) {
+      if (!reach.best) continue;
+      const Measured& best = *reach.best;
+      table.rows.push_back({{workload_label(study.workload, study.phase)},
+                            {format_figure(best.gflops()), Tone::good},
+                            {best.peak_share ? format_share(*best.peak_share) : "-"},
+                            {std::to_string(best.record->key.batch)},
+                            {format_figure(best.samples_per_second())},
+                            {target_label(*best.record)}});
+    }
+  }
   return table;
 }
 

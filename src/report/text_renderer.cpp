@@ -23,19 +23,23 @@ class TextRenderer {
   }
 
   std::string operator()(const Table& table) const {
-    // Each cell has one blank before it, and its mark or a blank after it.
-    std::vector<std::size_t> widths;
-    for (std::size_t i = 0; i < table.columns.size(); ++i) {
-      std::size_t width = columns_of(fitted(table.columns[i].title));
-      for (const auto& row : table.rows) width = std::max(width, columns_of(fitted(row[i].text)));
-      widths.push_back(width);
+    // Each cell has one blank before it, and its mark or a blank after it. Notes line up after that.
+    std::vector<Width> widths(table.columns.size());
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      for (const auto& row : table.rows) {
+        if (!row[i].note.empty()) widths[i].note = std::max(widths[i].note, columns_of(row[i].note) + 1);
+      }
+      widths[i].whole = columns_of(fitted(table.columns[i].title));
+      for (const auto& row : table.rows) {
+        widths[i].whole = std::max(widths[i].whole, columns_of(fitted(row[i].text)) + widths[i].note);
+      }
     }
     std::string text = wrapped(table.caption, 2);
     for (std::size_t next = 1; next < widths.size();) {
       if (next > 1) text += '\n';
       std::vector<std::size_t> shown = {0};
-      for (std::size_t used = widths[0] + 2;
-           next < widths.size() && (used += widths[next] + 2) <= line_columns;) {
+      for (std::size_t used = widths[0].whole + 2;
+           next < widths.size() && (used += widths[next].whole + 2) <= line_columns;) {
         shown.push_back(next++);
       }
       text += draw_columns(table, widths, shown);
@@ -43,17 +47,30 @@ class TextRenderer {
     return text;
   }
 
+  std::string operator()(const std::vector<Chart>& /*charts*/) const { return ""; }
+
  private:
+  struct Width {
+    std::size_t whole = 0, note = 0;  // the note's includes the mark before it
+  };
+
   // Any two cells fit on a line.
   static std::string fitted(const std::string& text) { return shortened(text, line_columns / 2 - 2); }
 
-  std::string draw_columns(const Table& table, const std::vector<std::size_t>& widths,
+  std::string draw_columns(const Table& table, const std::vector<Width>& widths,
                            const std::vector<std::size_t>& shown) const {
-    const auto draw_row = [&](const std::vector<Cell>& cells) {
+    const auto draw_row = [&](const std::vector<Cell>& cells, bool has_notes) {
       std::string line;
       for (const std::size_t i : shown) {
-        const std::string text = fitted(cells[i].text), blanks(widths[i] - columns_of(text), ' ');
-        const std::string figure = toned(text, cells[i].tone) + cells[i].mark;
+        const Cell& cell = cells[i];
+        const std::size_t note_width = has_notes ? widths[i].note : 0;
+        const std::string text = fitted(cell.text),
+                          blanks(widths[i].whole - note_width - columns_of(text), ' ');
+        std::string figure = toned(text, cell.tone) + cell.mark;
+        if (note_width > 0) {
+          figure.append(note_width - 1 - columns_of(cell.note), ' ')
+              .append(toned(cell.note, Tone::aside) + " ");
+        }
         line += " " + (table.columns[i].is_text ? figure + blanks : blanks + figure);
       }
       return line.erase(line.find_last_not_of(' ') + 1) + "\n";
@@ -61,8 +78,8 @@ class TextRenderer {
     std::vector<Cell> titles;
     titles.reserve(table.columns.size());
     for (const Table::Column& column : table.columns) titles.push_back({column.title});
-    std::string text = draw_row(titles);
-    for (const auto& row : table.rows) text += draw_row(row);
+    std::string text = draw_row(titles, false);
+    for (const auto& row : table.rows) text += draw_row(row, true);
     return text;
   }
 

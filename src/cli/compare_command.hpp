@@ -1,0 +1,20 @@
+// gpuworth compare: saved runs side by side.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gpuworth {
+
+struct CompareOptions {
+  std::vector<std::string> files;
+  std::string format = "text";
+  std::optional<std::string> out, fail_on_regression;
+  bool gpu_vs_cpu = false;
+};
+
+// Returns and throws as the commands of commands.hpp do.
+int compare_command(const CompareOptions& options);
+
+}  // namespace gpuworth

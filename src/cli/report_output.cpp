@@ -1,0 +1,66 @@
+#include "cli/report_output.hpp"
+
+#include <fstream>
+
+#include "gpuworth/errors.hpp"
+#include "platform/files.hpp"
+#include "platform/terminal.hpp"
+#include "report/document.hpp"
+#include "sweep/progress.hpp"
+#include "text/parse.hpp"
+
+namespace gpuworth {
+namespace {
+
+bool is_our_page(const std::filesystem::path& path) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent)) return false;
+  std::string opening(html_opening.size(), ' ');
+  std::ifstream(path).read(opening.data(), static_cast<std::streamsize>(opening.size()));
+  return opening == html_opening;
+}
+
+}  // namespace
+
+ReportOutput::ReportOutput(const std::string& format, std::optional<std::string> out,
+                           const std::vector<std::string>& inputs)
+    : format_(parse_term<Format>(format, "format")), out_(std::move(out)) {
+  if (!out_) return;
+  if (out_->empty()) throw BadInput("-o needs a file name");
+  for (const std::string& input : inputs) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(input, *out_, absent)) {
+      throw BadInput("-o names the results file itself, which the report would destroy");
+    }
+  }
+}
+
+bool ReportOutput::is_in_colour() const { return !out_ && wants_colour(Stream::out); }
+
+void ReportOutput::write(const std::string& report) const {
+  if (out_) {
+    replace_file(*out_, report);
+  } else {
+    write_stdout(report);
+  }
+}
+
+void save_page_beside(const std::filesystem::path& results_file, const Results& results) {
+  std::error_code unknown;
+  const std::string folder = std::filesystem::absolute(results_file, unknown).parent_path();
+  // /dev/stdout is a plain file too, once it is redirected to one.
+  const bool is_stream = folder == "/dev" || folder == "/dev/fd" || folder.starts_with("/proc/");
+  if (is_stream || !std::filesystem::is_regular_file(results_file, unknown)) return;
+  const std::string stem =
+      results_file.extension() == ".json" ? results_file.parent_path() / results_file.stem() : results_file;
+  const std::string page = render_report(results, Format::html, false);
+  std::filesystem::path path = stem + ".html";
+  if (is_our_page(path)) {
+    replace_file(path, page);
+  } else {
+    path = create_new_file(stem, ".html", page);
+  }
+  tell("Charts: " + path.string());
+}
+
+}  // namespace gpuworth

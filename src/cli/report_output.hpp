@@ -1,0 +1,33 @@
+// Where a report goes.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/report.hpp"
+
+namespace gpuworth {
+
+// What --format and -o ask for.
+class ReportOutput {
+ public:
+  // Throws BadInput, also if `out` is one of `inputs`.
+  ReportOutput(const std::string& format, std::optional<std::string> out,
+               const std::vector<std::string>& inputs);
+
+  Format format() const { return format_; }
+  bool is_in_colour() const;
+  void write(const std::string& report) const;
+
+ private:
+  Format format_;
+  std::optional<std::string> out_;
+};
+
+// Writes the HTML report beside a results file, and says so. It replaces an earlier report, but no other
+// file. Results that went to a pipe or a device get none.
+void save_page_beside(const std::filesystem::path& results_file, const Results& results);
+
+}  // namespace gpuworth

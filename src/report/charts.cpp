@@ -1,0 +1,202 @@
+#include "report/charts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "report/insights.hpp"
+#include "report/tables.hpp"
+#include "results/labels.hpp"
+#include "text/display.hpp"
+
+namespace gpuworth {
+namespace {
+
+using Scale = Chart::Scale;
+using Stroke = Chart::Stroke;
+using MarkShape = Chart::Mark::Shape;
+
+Chart::Axis batch_axis() { return {"batch size", Scale::powers_of_two}; }
+double batch_of(const Measured& measured) { return static_cast<double>(measured.record->key.batch); }
+
+Chart::Point gflops_point(const Measured& measured) {
+  const double gigaflops = measured.record->flops / 1e9;
+  return {batch_of(measured), measured.gflops(), gigaflops / measured.timing.upper_quartile,
+          gigaflops / measured.timing.lower_quartile,
+          fmt::format("{}, batch {}: {} GFLOPS, {} a step", target_label(*measured.record),
+                      measured.record->key.batch, format_figure(measured.gflops()),
+                      format_seconds(measured.timing.median))};
+}
+
+Chart::Point speed_up_point(const Comparison& comparison) {
+  const Timing &cpu = comparison.cpu->timing, &gpu = comparison.gpu->timing;
+  return {batch_of(*comparison.gpu), comparison.speed_up(), cpu.lower_quartile / gpu.upper_quartile,
+          cpu.upper_quartile / gpu.lower_quartile,
+          fmt::format("batch {}: {}", comparison.batch, format_ratio(comparison.speed_up()))};
+}
+
+// The CPU has the first style in every chart, and each GPU and precision one of the next.
+std::size_t style_of(const std::vector<GpuFindings>& gpus, const std::string& device, Precision precision) {
+  const auto found = std::ranges::find_if(gpus, [&](const GpuFindings& gpu) {
+    return gpu.any().device == device && gpu.any().precision == precision;
+  });
+  return found == gpus.end() ? 0 : 1 + static_cast<std::size_t>(found - gpus.begin());
+}
+
+void add_walls(Chart& chart, const Study& study) {
+  for (const Reach& reach : study.reaches) {
+    if (!reach.too_large_batch) continue;
+    chart.marks.push_back({MarkShape::wall, static_cast<double>(*reach.too_large_batch),
+                           "does not fit " + device_label(reach.device, reach.precision)});
+  }
+}
+
+void add_gpu_series(Chart& speed, Chart& speed_up, const Study& study, const std::vector<GpuFindings>& gpus) {
+  for (const Finding& finding : study.findings) {
+    const bool has_copies = finding.mode == Mode::round_trip;
+    Chart::Series rates{device_label(finding.device, finding.precision) + (has_copies ? " with copies" : ""),
+                        style_of(gpus, finding.device, finding.precision),
+                        has_copies ? Stroke::dashed : Stroke::solid};
+    Chart::Series ratios = rates;
+    for (const Comparison& each : finding.comparisons) {
+      if (each.gpu) rates.points.push_back(gflops_point(*each.gpu));
+      if (each.winner) ratios.points.push_back(speed_up_point(each));
+    }
+    speed.series.push_back(std::move(rates));
+    speed_up.series.push_back(std::move(ratios));
+  }
+  for (const GpuFindings& gpu : gpus) {
+    const Finding& finding = gpu.strictest();
+    if (finding.verdict != Verdict::from) continue;
+    const std::string who = gpus.size() > 1 ? device_label(finding.device, finding.precision) : "GPU";
+    for (Chart* chart : {&speed, &speed_up}) {
+      chart->marks.push_back({MarkShape::crossover, static_cast<double>(*finding.from_batch),
+                              fmt::format("{} wins from {}", who, *finding.from_batch)});
+    }
+  }
+}
+
+std::vector<Chart> cpu_and_gpu_charts(const Study& study, const std::vector<GpuFindings>& gpus) {
+  Chart speed{"Speed",
+              "The fastest backend of each side. Bands span the middle half of the samples.",
+              batch_axis(),
+              {"GFLOPS", Scale::powers_of_ten}};
+  Chart speed_up{"Speed-up over the best CPU backend",
+                 "The grey strip is too close to call.",
+                 batch_axis(),
+                 {"", Scale::powers_of_ten, "x"}};
+  speed_up.marks.push_back({MarkShape::band, 1 / winning_margin, "", winning_margin});
+  Chart::Series cpu{"CPU"};
+  for (const Comparison& each : study.findings.front().comparisons) {
+    if (each.cpu) cpu.points.push_back(gflops_point(*each.cpu));
+  }
+  speed.series.push_back(std::move(cpu));
+  add_gpu_series(speed, speed_up, study, gpus);
+  return {speed, speed_up};
+}
+
+Chart cpu_chart(const Study& study, const Ceilings& ceilings) {
+  Chart chart{
+      "Speed of each backend", "Bands span the middle half of the samples.", batch_axis(), {"GFLOPS"}};
+  std::map<Case, Chart::Series> targets;
+  std::map<int, double> peaks;
+  for (const Measured& each : study.measured) {
+    const Case& key = each.record->key;
+    Chart::Series& series = targets[target_of(key)];
+    if (series.name.empty()) series.name = target_label(*each.record);
+    series.points.push_back(gflops_point(each));
+    const auto peak = ceilings.per_second(Ceiling::fma, key);
+    if (peak && key.threads > 0)
+      peaks[key.threads] = std::max(peaks[key.threads], *peak / 1e9);  // of its fastest team
+  }
+  for (auto& [target, series] : targets) {
+    std::ranges::sort(series.points, {}, &Chart::Point::x);
+    series.style = chart.series.size();
+    chart.series.push_back(std::move(series));
+  }
+  for (const auto& [threads, gflops] : peaks) {
+    chart.marks.push_back({MarkShape::level, gflops, "peak on " + count_of(threads, "thread")});
+  }
+  return chart;
+}
+
+Chart roofline(const Study& study, const std::vector<GpuFindings>& gpus, const Ceilings& ceilings) {
+  Chart chart{"Roofline",
+              "A dot is a batch size. Caches or a fast convolution can lift it over the roof.",
+              {"FLOPs per byte", Scale::powers_of_ten},
+              {"GFLOPS", Scale::powers_of_ten}};
+  struct Roof {
+    Chart::Series series;
+    double flops_per_second, bytes_per_second;
+  };
+  std::vector<Roof> roofs;
+  std::vector<double> intensities;
+  for (const Reach& reach : study.reaches) {
+    const auto peak = ceilings.per_second(Ceiling::fma, {.device = reach.device});
+    const auto bandwidth = ceilings.per_second(Ceiling::memory, {.device = reach.device});
+    if (reach.precision != Precision::fp32 || !peak || !bandwidth) continue;
+    Chart::Series dots{device_label(reach.device, reach.precision),
+                       style_of(gpus, reach.device, reach.precision), Stroke::dots_only};
+    for (const Measured& each : reach.fastest) {
+      const double intensity = each.flops_per_byte().value_or(0);
+      if (intensity == 0) continue;
+      dots.points.push_back({intensity, each.gflops(), 0, 0, gflops_point(each).tip});
+      intensities.push_back(intensity);
+    }
+    if (dots.points.empty()) continue;
+    intensities.push_back(*peak / *bandwidth);
+    roofs.push_back({{dots.name + " roof", dots.style, Stroke::roof}, *peak, *bandwidth});
+    chart.series.push_back(std::move(dots));
+  }
+  for (Roof& roof : roofs) {
+    const auto [least, most] = std::ranges::minmax(intensities);
+    for (const double x : {least / 1.3, roof.flops_per_second / roof.bytes_per_second, most * 1.3}) {
+      roof.series.points.push_back({x, std::min(roof.flops_per_second, x * roof.bytes_per_second) / 1e9});
+    }
+    chart.series.push_back(std::move(roof.series));
+  }
+  return chart;
+}
+
+}  // namespace
+
+std::vector<Chart> study_charts(const Study& study, const Ceilings& ceilings) {
+  const std::vector<GpuFindings> gpus = gpu_findings(study);
+  std::vector<Chart> charts =
+      gpus.empty() ? std::vector{cpu_chart(study, ceilings)} : cpu_and_gpu_charts(study, gpus);
+  for (Chart& chart : charts) add_walls(chart, study);
+  charts.push_back(roofline(study, gpus, ceilings));
+  return charts;
+}
+
+std::vector<Chart> training_charts(const Race& race) {
+  Chart accuracy{"Test accuracy",
+                 "After each epoch. The time leaves out start-up and evaluation.",
+                 {"training time", Scale::powers_of_ten, " s"},
+                 {"", Scale::linear, "%"}};
+  Chart loss{
+      "Training loss", "The mean over each epoch.", {"epoch", Scale::whole_numbers}, {"", Scale::linear}};
+  for (const Runner& runner : race.runners) {
+    const Training& training = *runner.training;
+    const std::string name = training_label(training);
+    Chart::Series accuracies{name, accuracy.series.size()};
+    Chart::Series losses{name, loss.series.size()};
+    double seconds = 0, number = 0;
+    for (const Epoch& epoch : training.epochs) {
+      seconds += epoch.seconds;
+      const std::string tip =
+          fmt::format("{}, epoch {}: {:.1f}% after {}, loss {}", name, ++number, 100 * epoch.test_accuracy,
+                      format_seconds(seconds), format_figure(epoch.loss));
+      accuracies.points.push_back({seconds, 100 * epoch.test_accuracy, 0, 0, tip});
+      losses.points.push_back({number, epoch.loss, 0, 0, tip});
+    }
+    accuracy.series.push_back(std::move(accuracies));
+    loss.series.push_back(std::move(losses));
+  }
+  if (race.target_accuracy)
+    accuracy.marks.push_back({MarkShape::level, 100 * *race.target_accuracy, "target"});
+  return {accuracy, loss};
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,190 @@
+#include "report/insights.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "text/display.hpp"
+
+namespace gpuworth {
+namespace {
+
+// A limit below the first is not called the reason, and one below the second is not worth a mention.
+constexpr double telling_share = 0.25, notable_share = 0.1;
+
+std::string limit_label(Limit limit) {
+  constexpr std::array labels = {"launch cost", "copies and waiting", "memory traffic", "arithmetic"};
+  return labels.at(static_cast<std::size_t>(limit));
+}
+
+std::string limits_clause(const std::vector<LimitShare>& limits) {
+  const auto [limit, share] = limits.front();
+  if (share < telling_share) {
+    return fmt::format("no measured limit explains the step; the nearest is {}, at {}", limit_label(limit),
+                       format_share(share));
+  }
+  if (share > 1.005) {
+    return limit == Limit::memory
+               ? fmt::format("data moves at {} of the memory bandwidth, so caches serve it",
+                             format_share(share))
+               : fmt::format("arithmetic runs at {} of the measured peak", format_share(share));
+  }
+  std::string clause = fmt::format("{} take{} {} of the step", limit_label(limit),
+                                   limit == Limit::copies ? "" : "s", format_share(share));
+  if (limits.size() > 1 && limits[1].share >= notable_share) {
+    clause += fmt::format(", and {} {}", limit_label(limits[1].limit), format_share(limits[1].share));
+  }
+  return clause;
+}
+
+std::string format_count(double count) {
+  return count < 1000 ? fmt::format("{:.0f}", count) : format_figure(count);
+}
+
+std::string payback_sentence(const Finding& finding) {
+  const Comparison *first = nullptr, *last = nullptr;
+  for (const Comparison& each : finding.comparisons) {
+    if (!each.payback_steps() || each.batch < finding.from_batch.value_or(0)) continue;
+    if (first == nullptr) first = &each;
+    last = &each;
+  }
+  if (first == nullptr) return "";
+  const auto steps_at = [](const Comparison& each) {
+    const double steps = std::max(1.0, *each.payback_steps());
+    return fmt::format("{} step{} at batch {}", format_count(steps), steps == 1 ? "" : "s", each.batch);
+  };
+  return fmt::format("It repays its start-up ({}) after {}{}.", format_seconds(first->gpu->startup_seconds),
+                     steps_at(*first), first == last ? "" : ", or " + steps_at(*last));
+}
+
+std::string cores_sentence(const Finding& finding) {
+  if (!finding.free_cores) return "";
+  const Comparison& end = finding.ends.back();
+  const double cpu_busy = end.cpu->record->conditions.busy_cores;
+  return fmt::format("At batch {} it keeps {:.1f} CPU cores busy and leaves {:.1f} free{}.", end.batch,
+                     end.gpu->record->conditions.busy_cores, *finding.free_cores,
+                     cpu_busy > 0 ? fmt::format("; the CPU run keeps {:.1f} busy", cpu_busy) : "");
+}
+
+std::string format_joules(const std::optional<double>& joules) {
+  if (!joules) return "not available";
+  if (*joules < 0.9995e-3) return format_figure(*joules * 1e6) + " uJ";
+  return *joules < 0.9995 ? format_figure(*joules * 1e3) + " mJ" : format_figure(*joules) + " J";
+}
+
+std::string energy_sentence(const Comparison& end) {
+  const auto joules_of = [](const std::optional<Measured>& run, std::vector<double> Conditions::*part) {
+    return run ? run->joules_per_sample(run->record->conditions.*part) : std::nullopt;
+  };
+  const auto cpu = joules_of(end.cpu, &Conditions::cpu_joules),
+             card = joules_of(end.gpu, &Conditions::gpu_joules),
+             host = joules_of(end.gpu, &Conditions::cpu_joules);
+  if (!cpu && !card && !host) return "";
+  return fmt::format(
+      "Energy per sample at batch {}: CPU run {}{}.", end.batch, format_joules(cpu),
+      end.gpu ? fmt::format("; GPU run: card {}, processor {}", format_joules(card), format_joules(host))
+              : "");
+}
+
+std::string saturation_sentence(const Study& study) {
+  std::vector<std::string> parts;
+  for (const Reach& reach : study.reaches) {
+    if (!reach.saturating_batch) continue;
+    const bool is_last = *reach.saturating_batch == reach.fastest.back().record->key.batch;
+    parts.push_back(fmt::format("{} on {}{}", *reach.saturating_batch,
+                                device_label(reach.device, reach.precision),
+                                is_last ? " (still rising)" : ""));
+  }
+  if (parts.empty()) return "";
+  return fmt::format("Smallest batch with {} of the best throughput: {}.", format_share(saturated_share),
+                     fmt::join(parts, ", "));
+}
+
+// To three digits, and never upwards.
+std::string format_rough_batch(std::int64_t batch) {
+  std::int64_t unit = 1;
+  while (batch / unit >= 1000) unit *= 10;
+  return format_count(static_cast<double>(batch - batch % unit));
+}
+
+std::string fit_sentence(const Reach& reach) {
+  const std::string device = device_label(reach.device, reach.precision);
+  if (reach.fastest.empty())
+    return fmt::format("No batch fits on {}, not even {}.", device, *reach.too_large_batch);
+  const std::string seen = reach.too_large_batch
+                               ? fmt::format("{} fits and {} does not",
+                                             reach.fastest.back().record->key.batch, *reach.too_large_batch)
+                               : "";
+  if (!reach.largest_fit_batch) return seen.empty() ? "" : fmt::format("On {}, batch {}.", device, seen);
+  return fmt::format("Largest batch in {} on {}: about {}, by its tensors alone{}.",
+                     format_bytes(reach.budget_bytes), device, format_rough_batch(*reach.largest_fit_batch),
+                     seen.empty() ? "" : "; " + seen);
+}
+
+std::string library_sentence(const std::vector<LibraryGain>& gains) {
+  const Case& key = gains.back().library.record->key;
+  const auto gain_at = [](const LibraryGain& each) {
+    return fmt::format("{} at batch {}", format_ratio(each.gain()), each.library.record->key.batch);
+  };
+  return fmt::format("{} against our own kernels on {}: {}{}.",
+                     key.workload.find("conv") == std::string::npos ? "cuBLAS" : "cuBLAS and cuDNN",
+                     device_label(key.device, key.precision),
+                     gains.size() > 1 ? gain_at(gains.front()) + ", " : "", gain_at(gains.back()));
+}
+
+}  // namespace
+
+std::string device_label(const std::string& device, Precision precision) {
+  const std::string name = device == "cpu" ? "CPU" : device;
+  return precision == Precision::fp32 ? name : fmt::format("{} ({})", name, name_of(precision));
+}
+
+std::string format_share(double share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share < 100 ? fmt::format("{:.0f}%", 100 * share) : format_ratio(share);
+}
+
+std::string why_sentence(const Comparison& end) {
+  const std::vector<LimitShare>& limits = (end.gpu ? end.gpu : end.cpu)->limits;
+  if (limits.empty()) return "";
+  constexpr std::array outcomes = {" it loses", " it wins", " it is too close to call"};
+  return fmt::format("At batch {}{}: {}.", end.batch,
+                     end.winner ? outcomes.at(static_cast<std::size_t>(*end.winner)) : "",
+                     limits_clause(limits));
+}
+
+std::vector<std::string> finding_insights(const Finding& finding) {
+  std::vector<std::string> lines;
+  if (finding.ends.empty()) return lines;
+  for (const Comparison& end : finding.ends) lines.push_back(why_sentence(end));
+  lines.insert(lines.end(),
+               {payback_sentence(finding), cores_sentence(finding), energy_sentence(finding.ends.back())});
+  std::erase(lines, "");
+  return lines;
+}
+
+std::vector<std::string> study_insights(const Study& study, const SweepSettings& settings) {
+  std::vector<std::string> lines = {saturation_sentence(study)};
+  for (const Reach& reach : study.reaches) {
+    if (reach.kind == Kind::gpu || reach.too_large_batch || settings.memory_limit_bytes) {
+      lines.push_back(fit_sentence(reach));
+    }
+  }
+  for (const auto& gains : study.library_gains) lines.push_back(library_sentence(gains));
+  std::erase(lines, "");
+  return lines;
+}
+
+std::string qualifier_sentence(const Finding& finding) {
+  std::vector<std::string> parts;
+  if (finding.on_battery) parts.emplace_back("on battery");
+  if (!finding.throttle_reasons.empty()) {
+    parts.push_back(fmt::format("with the GPU throttled ({})", fmt::join(finding.throttle_reasons, ", ")));
+  }
+  return parts.empty() ? "" : fmt::format("Measured {}.", fmt::join(parts, ", and "));
+}
+
+}  // namespace gpuworth

@@ -1,0 +1,172 @@
+#include "report/rows.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace gpuworth {
+namespace {
+
+// What the analysis holds about one record. Any part may be missing.
+struct RecordFindings {
+  const Measured* measured = nullptr;
+  const Finding* finding = nullptr;
+  const Comparison* comparison = nullptr;  // if the record is its GPU's fastest there
+  const Reach* reach = nullptr;
+  const LibraryGain* library_gain = nullptr;
+};
+
+void note_study(const Study& study, const std::function<RecordFindings&(const Record*)>& notes_of) {
+  std::map<std::pair<std::string_view, Precision>, const Reach*> reaches;
+  for (const Reach& reach : study.reaches) reaches[{reach.device, reach.precision}] = &reach;
+  std::map<std::tuple<std::string_view, Precision, Mode>, const Finding*> findings;
+  for (const Finding& finding : study.findings) {
+    findings[{finding.device, finding.precision, finding.mode}] = &finding;
+    for (const Comparison& each : finding.comparisons) {
+      if (each.winner) notes_of(each.gpu->record).comparison = &each;
+    }
+  }
+  const auto note = [&](const Record* record) -> RecordFindings& {
+    const Case& key = record->key;
+    RecordFindings& notes = notes_of(record);
+    notes.reach = reaches[{key.device, key.precision}];
+    notes.finding = record->kind == Kind::gpu ? findings[{key.device, key.precision, key.mode}] : nullptr;
+    return notes;
+  };
+  for (const Measured& each : study.measured) note(each.record).measured = &each;
+  for (const Record* record : study.unmeasured) note(record);
+  for (const auto& gains : study.library_gains) {
+    for (const LibraryGain& each : gains) notes_of(each.library.record).library_gain = &each;
+  }
+}
+
+// Appends without the search for an equal key, which would be most of the time of a large report.
+class Row {
+ public:
+  explicit Row(std::size_t most_keys = 20) { members().reserve(most_keys); }
+
+  void add(const char* key, JsonOutput value) { members().emplace_back(key, std::move(value)); }
+  template <typename Value>
+  void add_known(const char* key, const Value& value) {
+    add(key, value == Value{} ? JsonOutput() : JsonOutput(value));
+  }
+  template <typename Source, typename Read>
+  void add_from(const char* key, const Source* source, const Read& read) {
+    add(key, source == nullptr ? JsonOutput() : or_null(std::optional(std::invoke(read, *source))));
+  }
+  JsonOutput take() { return std::move(json_); }
+
+ private:
+  JsonOutput::object_t& members() { return json_.get_ref<JsonOutput::object_t&>(); }
+
+  JsonOutput json_ = JsonOutput::object();
+};
+
+template <typename Item>
+void add_identity(Row& row, const Item& item) {
+  const Case& key = item.key;
+  row.add("workload", key.workload);
+  row.add("phase", name_of(key.phase));
+  row.add("batch", key.batch);
+  row.add("precision", name_of(key.precision));
+  row.add("mode", name_of(key.mode));
+  row.add("backend", key.backend);
+  row.add("device", key.device);
+  row.add("device_name", item.device_name);
+  row.add("kind", name_of(item.kind));
+  row.add("threads", key.threads);
+  row.add_known("cores", key.cores);
+  row.add("status", name_of(item.status));
+  row.add_known("reason", item.reason);
+}
+
+void add_speed(Row& row, const Measured* measured) {
+  const Timing* timing = measured == nullptr ? nullptr : &measured->timing;
+  const LimitShare* limit =
+      measured == nullptr || measured->limits.empty() ? nullptr : &measured->limits.front();
+  row.add_from("median_seconds", timing, &Timing::median);
+  row.add_from("lower_quartile_seconds", timing, &Timing::lower_quartile);
+  row.add_from("upper_quartile_seconds", timing, &Timing::upper_quartile);
+  row.add_from("gflops", measured, &Measured::gflops);
+  row.add_from("samples_per_second", measured, &Measured::samples_per_second);
+  row.add_from("peak_share", measured, &Measured::peak_share);
+  row.add_from("limit", limit, [](const LimitShare& each) { return name_of(each.limit); });
+  row.add_from("limit_share", limit, &LimitShare::share);
+  row.add_known("startup_seconds", measured == nullptr ? 0.0 : measured->startup_seconds);
+}
+
+void add_record_findings(Row& row, const RecordFindings& notes) {
+  row.add_from("speed_up", notes.comparison, &Comparison::speed_up);
+  row.add_from("winner", notes.comparison, [](const Comparison& each) { return name_of(*each.winner); });
+  row.add_from("payback_steps", notes.comparison, &Comparison::payback_steps);
+  row.add_from("verdict", notes.finding, [](const Finding& each) { return name_of(each.verdict); });
+  row.add_from("from_batch", notes.finding, &Finding::from_batch);
+  row.add_from("free_cores", notes.finding, &Finding::free_cores);
+  row.add_from("saturating_batch", notes.reach, &Reach::saturating_batch);
+  row.add_from("largest_fit_batch", notes.reach, &Reach::largest_fit_batch);
+  row.add_from("library_gain", notes.library_gain, &LibraryGain::gain);
+}
+
+void add_conditions(Row& row, const Conditions& conditions, const Measured* measured) {
+  row.add_known("busy_cores", conditions.busy_cores);
+  row.add_known("power_source", conditions.power_source);
+  row.add_known("governor", conditions.governor);
+  row.add_known("gpu_mhz", conditions.gpu_mhz);
+  row.add_known("gpu_celsius", conditions.gpu_celsius);
+  row.add_known("throttle_reasons", fmt::format("{}", fmt::join(conditions.throttle_reasons, ", ")));
+  row.add_from("cpu_joules_per_sample", measured,
+               [&](const Measured& each) { return each.joules_per_sample(conditions.cpu_joules); });
+  row.add_from("gpu_joules_per_sample", measured,
+               [&](const Measured& each) { return each.joules_per_sample(conditions.gpu_joules); });
+}
+
+JsonOutput record_row(const Record& record, const RecordFindings& notes) {
+  Row row(44);
+  add_identity(row, record);
+  row.add("flops", record.flops);
+  row.add("samples", record.seconds.size());
+  row.add("relative_error", or_null(record.relative_error));
+  row.add_known("needed_bytes", record.needed_bytes);
+  add_speed(row, notes.measured);
+  add_record_findings(row, notes);
+  add_conditions(row, record.conditions, notes.measured);
+  return row.take();
+}
+
+}  // namespace
+
+void visit_record_rows(const Results& results, const std::vector<Study>& studies, const RowVisitor& visit) {
+  std::vector<RecordFindings> notes(results.records.size());
+  const auto notes_of = [&](const Record* record) -> RecordFindings& {
+    return notes.at(static_cast<std::size_t>(record - results.records.data()));
+  };
+  for (const Study& study : studies) note_study(study, notes_of);
+  for (const Record& record : results.records) visit(record_row(record, notes_of(&record)));
+}
+
+void visit_epoch_rows(const Results& results, const RowVisitor& visit) {
+  for (const Training& training : results.trainings) {
+    for (std::size_t i = 0; i < std::max<std::size_t>(training.epochs.size(), 1); ++i) {
+      const Epoch* epoch = training.epochs.empty() ? nullptr : &training.epochs[i];
+      Row row;
+      add_identity(row, training);
+      row.add_known("startup_seconds", training.startup_seconds);
+      row.add_known("epoch", epoch == nullptr ? 0 : i + 1);
+      row.add_from("epoch_seconds", epoch, &Epoch::seconds);
+      row.add_from("loss", epoch, &Epoch::loss);
+      row.add_from("test_accuracy", epoch, &Epoch::test_accuracy);
+      visit(row.take());
+    }
+  }
+}
+
+JsonOutput identity_row(const Record& record) {
+  Row row;
+  add_identity(row, record);
+  return row.take();
+}
+
+JsonOutput blank_record_row() { return record_row({}, {}); }
+
+}  // namespace gpuworth
