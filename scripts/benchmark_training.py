@@ -65,7 +65,7 @@ def measure(options: argparse.Namespace, backend: str, batch: str) -> str:
     epochs, loads, peaks = [], [], []
     for _ in range(options.rounds):
         swept, _, _ = gpuworth(
-            options.executable, "run", *case, "--phase", "train", "--samples", "9", "--no-ceilings"
+            options.executable, "run", *case, "--phase", "train", "--min-time", "0.3", "--no-ceilings"
         )
         trained, messages, peak = gpuworth(
             options.executable, "train", *case, "--epochs", "1", "--data", str(options.data)

@@ -93,7 +93,7 @@ void Poolings::add(Schedule& schedule, const MaxPool& op) {
   const Pair strides(2, op.shape.stride), window(2, op.shape.window), none(2, 0);
   const auto description = describe<PoolingForward>(
       schedule.engine(), attributes(), forward_kind(schedule), dnnl::algorithm::pooling_max,
-      schedule.home_layout(op.x), schedule.any_layout(op.y), strides, window, none, none, none);
+      schedule.pooling_layout(op.x), schedule.any_layout(op.y), strides, window, none, none, none);
   const dnnl::memory choices =
       schedule.is_training() ? schedule.temporary(description.workspace_desc()) : dnnl::memory();
   schedule.add<PoolingForward>(description, {{DNNL_ARG_SRC, schedule.read(op.x, description.src_desc())},

@@ -18,7 +18,8 @@ Schedule::Schedule(const Program& program)
 
 bool Schedule::is_training() const {
   return std::ranges::any_of(program_.ops, [](const Op& op) {
-    return std::holds_alternative<ConvWeightGradient>(op) || std::holds_alternative<DenseWeightGradient>(op);
+    return std::holds_alternative<ConvWeightGradient>(op) ||
+           std::holds_alternative<DenseWeightGradient>(op) || std::holds_alternative<MaxPoolGradient>(op);
   });
 }
 
@@ -34,6 +35,12 @@ Layout Schedule::any_layout(TensorId tensor) const {
 
 Layout Schedule::home_layout(TensorId tensor) const {
   return copies_[tensor].empty() ? plain_layout(tensor) : copies_[tensor].front().get_desc();
+}
+
+Layout Schedule::pooling_layout(TensorId tensor) const {
+  const auto dimensions = dimensions_of(program_.tensor(tensor));
+  if (!copies_[tensor].empty() || dimensions[1] < 8) return home_layout(tensor);
+  return {dimensions, dnnl::memory::data_type::f32, Tag::acdb};
 }
 
 dnnl::memory Schedule::temporary(const Layout& layout) {

@@ -38,6 +38,8 @@ class Schedule {
   Layout any_layout(TensorId tensor) const;
   // Plain, if the tensor has no home yet.
   Layout home_layout(TensorId tensor) const;
+  // The same, but a new image has its channels last if they fill a vector, as they would after a convolution.
+  Layout pooling_layout(TensorId tensor) const;
 
   // All give an empty memory for no_tensor.
   dnnl::memory read(TensorId tensor, const Layout& layout);

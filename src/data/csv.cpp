@@ -18,6 +18,9 @@ constexpr std::string_view cell_separators = ";\t|, ";
 
 using Cells = std::vector<std::string_view>;
 
+// With the blank, since a spreadsheet's errors also start so: "#DIV/0!".
+bool is_comment(std::string_view line) { return line.starts_with("# "); }
+
 bool is_label_title(std::string_view cell) {
   const std::string title = lower_case(cell);
   return title == "label" || title == "labels" || title == "class" || title == "target";
@@ -48,7 +51,7 @@ class CsvReader {
       ++titles;
       for (const char separator : cell_separators) {
         split_cells(*line, separator_ = separator, cells_);
-        if (line->starts_with('#') || !is_row_of_numbers(cells_)) continue;
+        if (is_comment(*line) || !is_row_of_numbers(cells_)) continue;
         if (separator == ' ' && std::ranges::count(*line, ',') > 1) continue;  // "label, 1, 2"
         find_columns(above);
         return;
@@ -71,7 +74,7 @@ class CsvReader {
     while (const auto line = lines_.next()) {
       split_cells(*line, separator_, cells_);
       const bool is_title = !cells_.empty() && cells_ == titles_;  // where files were joined
-      if (!cells_.empty() && !line->starts_with('#') && !is_title) add_row(examples);
+      if (!cells_.empty() && !is_comment(*line) && !is_title) add_row(examples);
     }
     return examples;
   }

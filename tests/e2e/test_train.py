@@ -285,11 +285,16 @@ def test_bad_usage_is_refused(gpuworth, data, arguments, words):
     assert words in gpuworth.train(*arguments, *data, status=2).stderr
 
 
-@pytest.mark.parametrize(("name", "backends"), [("", None), ("simulated", "eigen,cublas,cuda")])
+@pytest.mark.parametrize(
+    ("name", "backends"),
+    [("", "eigen"), ("", "onednn"), ("simulated", "eigen,cublas"), ("simulated", "eigen,cuda")],
+)
 def test_layers_share_the_step_on_each_device(tree, name, backends):
+    if not name and backends not in cpu_backends():
+        pytest.skip(f"this build has no {backends} backend")
     gpuworth = tree(name)
-    chosen = ["--backend", backends or cpu_backends(), "--no-ceilings"]
-    network = "net:2x8x8-pool2-conv3k3p1-pool2-dense5-dense3"
+    chosen = ["--backend", backends, "--no-ceilings"]
+    network = "net:2x8x8-pool2-conv9k3p1-pool2-dense5-dense3"
     done = gpuworth.sweep(
         network, "matmul:k=4,n=4", "--batch", 2, "--layers", *chosen, env={"OPENBLAS_NUM_THREADS": 1}
     )

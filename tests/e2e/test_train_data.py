@@ -166,6 +166,7 @@ BROKEN = {
     "a word in the first row": ("train.csv", lambda: b"1,2,x,4\n1,2,3,4\n", "line 1, column 3"),
     "scaled pixels": ("train.csv", lambda: b"1,0,0.5\n1,0,1\n", "whole number from 0 to 255, not '0.5'"),
     "a negative label": ("train.csv", lambda: b"1,0,0\n-1,0,1\n", "line 2, column 1: a label"),
+    "a spreadsheet's error": ("train.csv", lambda: b"1,0,0\n#DIV/0!,0,1\n", "line 2, column 1"),
     "no rows": ("train.csv", lambda: b"label,pixel0,pixel1\n", "no rows of numbers"),
     "a workbook": ("train.csv", lambda: b"PK\3\4", "zip archive"),
     "another size of image": ("train/1/z.png", lambda: png(bytes(9), 3, 3), "it is 3x3"),
