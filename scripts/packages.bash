@@ -10,7 +10,9 @@ apt_libraries=(libbenchmark-dev libcli11-dev libeigen3-dev libfmt-dev libhwloc-d
 apt_build=(g++ cmake ninja-build "${apt_libraries[@]}")
 apt_package=(dpkg-dev file patchelf)
 apt_test=(ccache git libboost-context-dev libgmock-dev libgtest-dev libopenblas-dev oclgrind pocl-opencl-icd
-  python3-venv dataset-fashion-mnist libbenchmark-tools python3-scipy "${apt_package[@]}")
+  python3-venv dataset-fashion-mnist libbenchmark-tools python3-scipy cmark-gfm "${apt_package[@]}")
+# Ubuntu has Chromium only as a snap, so the report's browser tests are skipped there.
+if grep -qsx ID=debian /etc/os-release; then apt_test+=(chromium fonts-dejavu-core); fi
 apt_lint=(clang-format clang-tidy git libomp-dev python3-venv shellcheck)
 apt_data=(dataset-fashion-mnist)
 apt_aarch64=(cmake g++-aarch64-linux-gnu ninja-build qemu-user-static)
