@@ -5,7 +5,7 @@
 _gpuworth_entries() {
   "$@" --help 2>/dev/null | awk '
     /^[A-Za-z]+:$/ { section = tolower($0); next }
-    /^          / { gsub(/ +/, " "); printf "%s%s", (described ? "" : "\t"), $0; described = 1; next }
+    /^                    / { gsub(/ +/, " "); printf "%s%s", (described ? "" : "\t"), $0; described = 1; next }
     /^  / { sub(/^ +/, ""); gsub(/, +-/, ",-"); described = sub(/  +/, "\t"); printf "\n%s\t%s", section, $0 }
     END { print "" }'
 }
@@ -50,10 +50,10 @@ _gpuworth() {
     return
   elif [[ $takes == LIST* && $word == *,* ]]; then
     done_with=${word%,*}, word=${word##*,}
+  elif [[ ! $takes && $command == train ]]; then
+    choices="mlp cnn"
   elif [[ ! $takes && $operand == WORKLOAD* ]]; then
     choices+=" matmul conv mlp cnn"
-  elif [[ ! $takes && $operand == NETWORK* ]]; then
-    choices="mlp cnn"
   fi
   mapfile -t COMPREPLY < <(compgen -P "$done_with" -W "$choices" -- "$word")
 }

@@ -110,7 +110,9 @@ def test_completion_offers_every_command_and_option(gpuworth, complete):
     commands = re.findall(r"^  ([a-z]+)  ", gpuworth("--help").stdout, re.MULTILINE)
     assert {"run", "verify", "report", "list", "doctor"} <= set(commands) <= complete("")
     for command in commands:
-        options = re.findall(r"^ +(?:-\w, *)?(--[a-z-]+)", gpuworth(command, "--help").stdout, re.MULTILINE)
+        options = re.findall(
+            r"^ {2,12}(?:-\w, *)?(--[a-z-]+)", gpuworth(command, "--help").stdout, re.MULTILINE
+        )
         assert complete(command, "--") == set(options)
     assert complete("--ba") == complete("mlp", "--ba") == {"--batch", "--backend"}
 
@@ -125,5 +127,7 @@ def test_completion_offers_values(gpuworth, complete):
     assert complete("run", "--batch", "") == set()
     assert {"text", "json"} <= complete("report", "--format", "")
     assert complete("run", "c") == {"conv", "cnn"}
+    assert complete("train", "") == {"mlp", "cnn"}
     (gpuworth.folder / "my run.json").touch()
     assert complete("report", "m") == complete("run", "-o", "m") == {"my run.json"}
+    assert complete("train", "--data", "m") == {"my run.json"}
