@@ -49,6 +49,8 @@ struct Settings {
   std::int64_t memory_budget_bytes = std::numeric_limits<std::int64_t>::max();
   // Called with true before and false after compiling kernels, which the case's timeout does not count.
   std::function<void(bool)> on_compiling = [](bool) {};
+  // On one CPU thread, every run must round alike, so nothing may be chosen by timing.
+  bool is_repeatable = false;
 };
 
 struct PlanNotes {

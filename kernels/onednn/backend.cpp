@@ -14,7 +14,7 @@ namespace {
 class OneDnnPlan : public Plan {
  public:
   OneDnnPlan(const Program& program, const Settings& settings)
-      : threads_(cpu::start_team(settings)), schedule_(program) {
+      : threads_(cpu::start_team(settings)), schedule_(program, settings.is_repeatable) {
     Poolings poolings;
     const auto add = [&](const auto& op) {
       if constexpr (requires { poolings.add(schedule_, op); }) {

@@ -141,7 +141,8 @@ void add_op(Schedule& schedule, const Dense& op) {
   const Gemm gemm = as_gemm(op);
   const double flops = 2 * static_cast<double>(gemm.m) * static_cast<double>(gemm.n * gemm.k);
   // Weights that are being trained change at every step, so they cannot be packed in advance.
-  if (schedule.is_training() || flops > most_tuned_flops) return add_sgemm(schedule, gemm);
+  if (schedule.is_training() || schedule.is_repeatable() || flops > most_tuned_flops)
+    return add_sgemm(schedule, gemm);
 
   const auto chosen = std::make_shared<Route>();
   schedule.after_allocating([&schedule, chosen, gemm, memory = memory_of(schedule, gemm)] {

@@ -13,8 +13,11 @@ dnnl::memory::dims dimensions_of(const Tensor& tensor) {
 
 }  // namespace
 
-Schedule::Schedule(const Program& program)
-    : program_(program), copies_(program.tensors.size()), upload_calls_(program.tensors.size()) {}
+Schedule::Schedule(const Program& program, bool is_repeatable)
+    : program_(program),
+      is_repeatable_(is_repeatable),
+      copies_(program.tensors.size()),
+      upload_calls_(program.tensors.size()) {}
 
 bool Schedule::is_training() const {
   return std::ranges::any_of(program_.ops, [](const Op& op) {

@@ -28,9 +28,10 @@ inline float* data_of(const dnnl::memory& memory) {
 
 class Schedule {
  public:
-  explicit Schedule(const Program& program);
+  Schedule(const Program& program, bool is_repeatable);
 
   bool is_training() const;
+  bool is_repeatable() const { return is_repeatable_; }
   const dnnl::engine& engine() const { return engine_; }
 
   // A matrix has dimensions [rows, columns, 1, 1], so that any layer can follow any other.
@@ -78,6 +79,7 @@ class Schedule {
 
  private:
   const Program& program_;
+  bool is_repeatable_;
   dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream_{engine_};
   std::vector<std::vector<dnnl::memory>> copies_;  // of each tensor; the first is its home

@@ -51,8 +51,9 @@ Reply OpenCase::prepare_and_verify(Backend& backend, const Device& device, const
   const Case& key = request.key;
   try {
     const Stopwatch setup;
-    plan_ = backend.prepare(program_, {request.device_index, std::max(key.threads, 1), key.precision, mode_,
-                                       budget.bytes, announce_compiling});
+    plan_ = backend.prepare(
+        program_, {request.device_index, std::max(key.threads, 1), key.precision, mode_, budget.bytes,
+                   announce_compiling, request.action == Request::Action::start_training});
     reply.setup_seconds = setup.seconds();
     reply.notes = plan_->notes();
     if (key.threads > 0 && reply.notes.threads != key.threads) {

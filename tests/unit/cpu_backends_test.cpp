@@ -58,6 +58,13 @@ TEST_P(CpuModule, ReportsItsTeamAndRefusesWhatItCannotDo) {
   EXPECT_THROW(backend->prepare(program, {.memory_budget_bytes = program.bytes() - 1}), OutOfMemory);
 }
 
+TEST_P(CpuModule, ChoosesNothingByTimingWhenItMustRepeat) {
+  const Program program = program_of({"mlp", 10, Phase::forward});
+  const std::vector<std::string> choices =
+      backend->prepare(program, {.is_repeatable = true})->notes().choices;
+  EXPECT_EQ(choices, is_eigen() ? std::vector<std::string>() : std::vector<std::string>{"sgemm"});
+}
+
 TEST_P(CpuModule, FlushesDenormalsOnEveryThread) {
   const Program program = program_of({"matmul:k=128,n=256", 256, Phase::forward});
   const std::unique_ptr<Plan> plan = backend->prepare(program, {.threads = 2});
