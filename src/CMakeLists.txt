@@ -56,7 +56,6 @@ target_link_libraries(gpuworth PRIVATE CLI11::CLI11 gpuworth_doctor gpuworth_rep
 set_target_properties(gpuworth PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # Nothing in these is timed, and they take three times as long to compile at -O3.
-target_compile_options(gpuworth PRIVATE -O0)
-foreach(target gpuworth_report gpuworth_results gpuworth_sweep gpuworth_worker)
+foreach(target gpuworth gpuworth_report gpuworth_results gpuworth_sweep gpuworth_worker)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
