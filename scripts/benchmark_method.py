@@ -36,17 +36,8 @@ def count_winners(executable: Path, comparisons: int, slowdown: float) -> Counte
     environment = {**os.environ, "MIMIC_SLOWDOWN": str(slowdown), "MIMIC_RESIDENT_ONLY": "1"}
     with tempfile.TemporaryDirectory() as folder:
         out = f"{folder}/results.json"
-        options = [
-            "--batch",
-            "64",
-            "--backend",
-            "eigen,mimic",
-            "--threads",
-            "1",
-            "--no-ceilings",
-            "--out",
-            out,
-        ]
+        options = ["--batch", "64", "--backend", "eigen,mimic", "--threads", "1"]
+        options += ["--no-ceilings", "--out", out]
         subprocess.run(
             [executable, "run", *workloads, *options], env=environment, capture_output=True, check=True
         )

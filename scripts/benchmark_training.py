@@ -51,17 +51,8 @@ def gzip_seconds(folder: Path) -> float:
 
 
 def measure(options: argparse.Namespace, backend: str, batch: str) -> str:
-    case = [
-        options.network,
-        "--backend",
-        backend,
-        "--batch",
-        batch,
-        "--threads",
-        options.threads,
-        "--device",
-        options.device,
-    ]
+    case = [options.network, "--backend", backend, "--batch", batch]
+    case += ["--threads", options.threads, "--device", options.device]
     epochs, loads, peaks = [], [], []
     for _ in range(options.rounds):
         swept, _, _ = gpuworth(

@@ -212,20 +212,8 @@ def print_table(cases: list[Case]) -> None:
         SQUARE: "matmul, square",
     }
     row = "{:<22}{:<8}{:>5}{:>7}{:>7}{:>11}{:>11} {:<7}{:>7}{:>7}{:>7}"
-    titles = (
-        "workload",
-        "phase",
-        "batch",
-        "on",
-        "rounds",
-        "PyTorch ms",
-        "ours ms",
-        "by",
-        "eager",
-        "graph",
-        "eigen",
-    )
-    print(row.format(*titles))
+    titles = ["workload", "phase", "batch", "on", "rounds", "PyTorch ms", "ours ms", "by"]
+    print(row.format(*titles, "eager", "graph", "eigen"))
     for case in cases:
         where = "gpu" if case.device == "gpu" else f"cpu/{case.threads}"
         figures = ["-"] * 6

@@ -94,9 +94,8 @@ Paragraph legend(const Results& results, const std::vector<Study>& studies, cons
             Tone::aside);
   if (std::ranges::count(results.ceilings, Ceiling::fma, &MeasuredCeiling::ceiling) > 0) {
     lines.add(
-        "Beside them is their share of the measured fp32 FMA peak. A fast convolution algorithm, skipping "
-        "the "
-        "padding, or a reduced precision may pass 100%.",
+        "Beside them is their share of the measured fp32 FMA peak. A fast convolution algorithm, "
+        "skipping the padding, or a reduced precision may pass 100%.",
         Tone::aside);
   }
   for (const Paragraph::Line& line : mark_legend(details).lines) lines.lines.push_back(line);
