@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "platform/descriptor.hpp"
 #include "platform/terminal.hpp"
@@ -15,7 +16,7 @@ constexpr std::size_t bar_columns = 16;
 constexpr double redraw_seconds = 0.1;
 
 std::string minutes_and_seconds(double seconds) {
-  const auto whole = static_cast<std::int64_t>(seconds + 0.5);
+  const auto whole = std::llround(seconds);
   return fmt::format("{}:{:02}", whole / 60, whole % 60);
 }
 

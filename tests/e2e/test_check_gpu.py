@@ -54,6 +54,8 @@ def start(tmp_path):
             *arguments,
         ]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        # A background job inherits an ignored SIGINT, which bash could then not trap.
+        command = ["env", "--default-signal=INT", *command]
         return subprocess.Popen(command, cwd=tmp_path, env=gpuworth.environment(env), **pipes)
 
     return start_check

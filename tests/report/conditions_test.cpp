@@ -20,7 +20,8 @@ class Sensors : public testing::Test {
   }
   void TearDown() override { std::filesystem::remove_all(root); }
 
-  void put(const std::string& folder, std::initializer_list<std::pair<const char*, const char*>> files) const {
+  void put(const std::string& folder,
+           std::initializer_list<std::pair<const char*, const char*>> files) const {
     std::filesystem::create_directories(root / "sys" / folder);
     for (const auto& [name, text] : files) std::ofstream(root / "sys" / folder / name) << text << '\n';
   }
@@ -67,13 +68,14 @@ TEST_F(Sensors, EachPackageCountsOnceAndMayWrap) {
     put("class/powercap/intel-rapl:0", {{"name", "package-0"}, {"energy_uj", first}});
     put("class/powercap/intel-rapl:0:0", {{"name", "core"}, {"energy_uj", first}});
     put("class/powercap/intel-rapl-mmio:0", {{"name", "package-0"}, {"energy_uj", first}});
-    put("class/powercap/intel-rapl:1", {{"name", "package-1"}, {"energy_uj", second}, {"max_energy_range_uj", "9000000"}});
+    put("class/powercap/intel-rapl:1",
+        {{"name", "package-1"}, {"energy_uj", second}, {"max_energy_range_uj", "9000000"}});
   };
   set("1000000", "8000000");
   EXPECT_EQ(sample(1, [&] { set("7000000", "1000000"); }).cpu_joules, std::vector{2.0});
-  EXPECT_TRUE(sample(1, do_nothing).cpu_joules.empty());                     // standing still
+  EXPECT_TRUE(sample(1, do_nothing).cpu_joules.empty());                             // standing still
   EXPECT_TRUE(sample(0.01, [&] { set("8000000", "2000000"); }).cpu_joules.empty());  // too short
-  EXPECT_TRUE(sample(1, [&] { set("9000000", ""); }).cpu_joules.empty());    // one unreadable
+  EXPECT_TRUE(sample(1, [&] { set("9000000", ""); }).cpu_joules.empty());            // one unreadable
 }
 
 TEST_F(Sensors, CardEnergyNeedsACounterAndALongSample) {
