@@ -11,7 +11,7 @@ endif()
 
 foreach(set IN LISTS instruction_sets)
   gpuworth_module(eigen-${set}
-    SOURCES backend.cpp convolution.cpp probes.cpp product.cpp
+    SOURCES backend.cpp convolution.cpp panels.cpp probes.cpp product.cpp
     LINK Eigen3::Eigen OpenMP::OpenMP_CXX)
   target_compile_options(module_eigen-${set} PRIVATE ${flags_${set}} -ffp-contract=fast)
   target_compile_definitions(module_eigen-${set} PRIVATE

@@ -1,49 +1,15 @@
-// The eigen backend: stores tensors with their channels last, and runs each op as it comes.
+// The eigen backend: runs each op as it comes.
 #include "gpuworth/backend.hpp"
 
 #include "kernels/cpu/buffer.hpp"
 #include "kernels/eigen/convolution.hpp"
+#include "kernels/eigen/layout.hpp"
 #include "kernels/eigen/pooling.hpp"
 #include "kernels/eigen/probes.hpp"
 #include "kernels/gemm.hpp"
 
 namespace gpuworth::eigen {
 namespace {
-
-// A tensor that is [outer, channels, pixels, inner] outside is [outer, pixels, channels, inner] in here.
-struct Layout {
-  Index outer = 1, channels = 1, pixels = 1, inner = 1;
-
-  // Calls copy(outside index, inside index) for each run of `inner` values.
-  template <typename Copy>
-  void for_each_run(const Copy& copy) const {
-    for (Index i = 0; i < outer; ++i) {
-      for (Index pixel = 0; pixel < pixels; ++pixel) {
-        for (Index channel = 0; channel < channels; ++channel) {
-          copy(((i * channels + channel) * pixels + pixel) * inner,
-               ((i * pixels + pixel) * channels + channel) * inner);
-        }
-      }
-    }
-  }
-};
-
-std::vector<Layout> layouts_of(const Program& program) {
-  std::vector<Layout> layouts;
-  for (const Tensor& tensor : program.tensors) {
-    const auto& shape = tensor.shape;
-    layouts.push_back(shape.size() == 4 ? Layout{shape[0], shape[1], shape[2] * shape[3], 1}
-                                        : Layout{.inner = tensor.elements()});
-  }
-  // A dense layer on images gets its weights' rows in the images' order, so nothing moves in a step.
-  for (const Op& op : program.ops) {
-    const auto* dense = std::get_if<Dense>(&op);
-    if (dense == nullptr || program.tensor(dense->x).shape.size() != 4) continue;
-    const Layout& images = layouts[dense->x];
-    layouts[dense->w] = {1, images.channels, images.pixels, dense->shape.n};
-  }
-  return layouts;
-}
 
 Index scratch_values_of(const Program& program) {
   Index values = 0;
@@ -62,10 +28,10 @@ class EigenPlan : public Plan {
       : program_(program), threads_(cpu::start_team(settings)), layouts_(layouts_of(program)) {
     scratch_.values_each = scratch_values_of(program);
     const Index scratch_bytes = threads_ * scratch_.values_each * Index{sizeof(float)};
-    if (program.bytes() + scratch_bytes > settings.memory_budget_bytes) {
-      throw OutOfMemory(program.bytes() + scratch_bytes);
-    }
-    for (const Tensor& tensor : program.tensors) buffers_.emplace_back(tensor.bytes());
+    Index bytes = scratch_bytes;
+    for (const Layout& layout : layouts_) bytes += layout.bytes();
+    if (bytes > settings.memory_budget_bytes) throw OutOfMemory(bytes);
+    for (const Layout& layout : layouts_) buffers_.emplace_back(layout.bytes());
     scratch_.data = buffers_.emplace_back(scratch_bytes).data();
     for (const Op& op : program.ops) {
       if (const auto* pool = std::get_if<MaxPool>(&op)) pooled_[pool->x] = pool->y;
@@ -73,18 +39,16 @@ class EigenPlan : public Plan {
   }
 
   void upload(TensorId tensor, std::span<const float> values) override {
-    const Layout& layout = layouts_[tensor];
     float* stored = at(tensor);
-    layout.for_each_run([&](Index outside, Index inside) {
-      for (Index i = 0; i < layout.inner; ++i) stored[inside + i] = values[outside + i];
+    layouts_[tensor].for_each_run([&](Index outside, Index inside, Index count) {
+      for (Index i = 0; i < count; ++i) stored[inside + i] = values[outside + i];
     });
   }
 
   void download(TensorId tensor, std::span<float> values) override {
-    const Layout& layout = layouts_[tensor];
     const float* stored = at(tensor);
-    layout.for_each_run([&](Index outside, Index inside) {
-      for (Index i = 0; i < layout.inner; ++i) values[outside + i] = stored[inside + i];
+    layouts_[tensor].for_each_run([&](Index outside, Index inside, Index count) {
+      for (Index i = 0; i < count; ++i) values[outside + i] = stored[inside + i];
     });
   }
 
@@ -98,6 +62,9 @@ class EigenPlan : public Plan {
   PlanNotes notes() const override {
     PlanNotes notes{.threads = threads_};
     if (scratch_.values_each > 0) notes.choices = {"NHWC, tiled im2col"};
+    if (std::ranges::any_of(layouts_, [](const Layout& layout) { return layout.panels.has_value(); })) {
+      notes.choices.emplace_back("weights in panels");
+    }
     return notes;
   }
 
@@ -118,10 +85,20 @@ class EigenPlan : public Plan {
                      {at(gemm.bias), gemm.relu, at(gemm.mask)});
   }
 
-  void execute(const Dense& op) const { execute(as_gemm(op)); }
-  void execute(const DenseInputGradient& op) const { execute(as_gemm(op)); }
+  void execute(const Dense& op) const {
+    if (!layouts_[op.w].panels) return execute(as_gemm(op));
+    panel_forward(op.shape, at(op.x), at(op.w), at(op.y), {at(op.bias), op.relu});
+  }
+  void execute(const DenseInputGradient& op) const {
+    if (!layouts_[op.w].panels) return execute(as_gemm(op));
+    panel_input_gradient(op.shape, at(op.dy), at(op.w), at(op.mask), at(op.dx));
+  }
   void execute(const DenseWeightGradient& op) const {
-    execute(as_gemm(op));
+    if (layouts_[op.dw].panels) {
+      panel_weight_gradient(op.shape, at(op.x), at(op.dy), at(op.dw), at(op.step_size));
+    } else {
+      execute(as_gemm(op));
+    }
     if (op.dbias != no_tensor)
       cpu::bias_gradient(at(op.dy), op.shape.m, op.shape.n, at(op.dbias), at(op.step_size));
   }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "kernels/cpu/buffer.hpp"
+#include "kernels/eigen/lanes.hpp"
 
 namespace gpuworth::eigen {
 namespace {
@@ -49,17 +50,7 @@ class FmaProbe : public TeamProbe {
   bool is_correct() override { return 2 * counted_ == work(); }  // each multiply-add added exactly 1
 
  private:
-#if defined(__AVX512F__)
-  static constexpr int lanes = 16, chains = 16;
-#elif defined(__AVX2__)
-  static constexpr int lanes = 8, chains = 12;
-#elif defined(__aarch64__)
-  static constexpr int lanes = 4, chains = 24;
-#else
-  static constexpr int lanes = 4, chains = 12;
-#endif
-  static constexpr int steps = 1 << 19;
-  using Lanes = float __attribute__((vector_size(lanes * sizeof(float))));
+  static constexpr int chains = vector_registers * 3 / 4, steps = 1 << 19;
 
   volatile float one_ = 1;  // unknown to the compiler
   double counted_ = 0;

@@ -51,6 +51,15 @@ TEST_P(CpuModule, IsRightOnAnOddTeam) {
   }
 }
 
+// Every tile height, whole and partial panels of every module's width, and the last batch that uses them.
+TEST_P(CpuModule, IsRightAtEverySmallBatch) {
+  for (const std::int64_t batch : {1, 2, 3, 4, 5, 6, 7, 11, 128, 129}) {
+    for (const char* workload : {"matmul:k=530,n=64", "mlp:5-131-38", "net:1x4x4-conv3k2-dense67-dense2"}) {
+      for (const int threads : {1, 3}) expect_correct(*backend, {.threads = threads}, {workload, batch});
+    }
+  }
+}
+
 TEST_P(CpuModule, ReportsItsTeamAndRefusesWhatItCannotDo) {
   const Program program = program_of({"conv:c=3,h=8,k=4,r=3", 2});
   EXPECT_EQ(backend->prepare(program, {.threads = 3})->notes().threads, 3);
@@ -62,7 +71,7 @@ TEST_P(CpuModule, ChoosesNothingByTimingWhenItMustRepeat) {
   const Program program = program_of({"mlp", 10, Phase::forward});
   const std::vector<std::string> choices =
       backend->prepare(program, {.is_repeatable = true})->notes().choices;
-  EXPECT_EQ(choices, is_eigen() ? std::vector<std::string>() : std::vector<std::string>{"sgemm"});
+  EXPECT_EQ(choices, std::vector<std::string>{is_eigen() ? "weights in panels" : "sgemm"});
 }
 
 TEST_P(CpuModule, FlushesDenormalsOnEveryThread) {
