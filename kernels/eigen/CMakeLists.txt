@@ -13,7 +13,8 @@ foreach(set IN LISTS instruction_sets)
   gpuworth_module(eigen-${set}
     SOURCES backend.cpp convolution.cpp panels.cpp probes.cpp product.cpp
     LINK Eigen3::Eigen OpenMP::OpenMP_CXX)
-  target_compile_options(module_eigen-${set} PRIVATE ${flags_${set}} -ffp-contract=fast)
+  # Unless arithmetic cannot trap, GCC leaves the selections in pooling as scalar branches. No value changes.
+  target_compile_options(module_eigen-${set} PRIVATE ${flags_${set}} -ffp-contract=fast -fno-trapping-math)
   target_compile_definitions(module_eigen-${set} PRIVATE
     EIGEN_DONT_PARALLELIZE GPUWORTH_EIGEN_VERSION="${Eigen3_VERSION}")
 endforeach()
