@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "results/labels.hpp"
 
@@ -33,6 +34,21 @@ std::vector<MeasuredCeiling> measure_ceilings(const std::vector<Target>& targets
     }
   }
   return measured;
+}
+
+void raise_ceilings(std::vector<MeasuredCeiling>& ceilings, WorkerPool& pool) {
+  std::set<std::string> faulty_devices;
+  for (MeasuredCeiling& each : ceilings) {
+    if (faulty_devices.contains(each.device)) continue;
+    Case key;
+    key.backend = each.backend;
+    key.device = each.device;
+    key.threads = each.threads;
+    key.cores = each.cores;
+    const Reply reply = pool.measure_ceiling(key, each.ceiling);
+    if (reply.status == Status::ok) each.per_second = std::max(each.per_second, reply.work_per_second);
+    if (is_fault(reply.status)) faulty_devices.insert(each.device);
+  }
 }
 
 }  // namespace gpuworth

@@ -13,4 +13,8 @@ namespace gpuworth {
 std::vector<MeasuredCeiling> measure_ceilings(const std::vector<Target>& targets, WorkerPool& pool,
                                               Progress& progress);
 
+// Measures each again and keeps the better figure. A probe is brief, and one busy moment would otherwise
+// put every result of the run above its peak.
+void raise_ceilings(std::vector<MeasuredCeiling>& ceilings, WorkerPool& pool);
+
 }  // namespace gpuworth

@@ -55,9 +55,9 @@ class Sweep {
         pass == Pass::first && results_.settings.measures_ceilings && results_.ceilings.empty();
     const double ceilings_work =
         with_ceilings ? 20 * results_.settings.min_time_seconds * static_cast<double>(targets_.size()) : 0;
-    double total_work = ceilings_work;
+    double total_work = 2 * ceilings_work;
     for (const SweepStep& step : steps) total_work += expected_work(step, results_);
-    Progress progress(steps.size() + (with_ceilings ? 1 : 0), total_work);
+    Progress progress(steps.size() + (with_ceilings ? 2 : 0), total_work);
     WorkerPool pool(targets_, results_.settings, [&](bool is_compiling) { progress.tick(is_compiling); });
     if (with_ceilings) {
       progress.start_step("the ceilings of each device", ceilings_work);
@@ -66,6 +66,11 @@ class Sweep {
     for (const SweepStep& step : steps) {
       measure_step(step, pass, pool, progress);
       load_.add(read_load(pool.busy_seconds()));
+      on_finished_step_();
+    }
+    if (with_ceilings) {
+      progress.start_step("the ceilings again", ceilings_work);
+      raise_ceilings(results_.ceilings, pool);
       on_finished_step_();
     }
   }

@@ -168,3 +168,11 @@ def test_the_batches_around_a_crossover_are_measured_twice(mimic):
     assert all(len(each["seconds"]) >= (6 if each.get("measured_twice") else 3) for each in measured)
     finding = mimic.json("report", "twice.json", "--format", "json")["findings"][0]
     assert (finding["verdict"], finding["from_batch"]) == ("from", 4000)
+
+
+@pytest.mark.parametrize("disturbed", [1, 2])
+def test_one_disturbed_probe_does_not_lower_a_ceiling(mimic, disturbed):
+    done = mimic.sweep(
+        "matmul:k=16,n=16", "--batch", "1", "--backend", "mimic", env={"MIMIC_WEAK_PROBE": disturbed}
+    )
+    assert [each["per_second"] > 1e6 for each in done.saved["ceilings"]] == [True]

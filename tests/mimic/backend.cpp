@@ -3,6 +3,7 @@
 //   MIMIC_FAULTS="crash:4,nan:8"  a fault for each listed batch, in resident mode (see Mimic::misbehave)
 //   MIMIC_SLOWDOWN=1.3            every step takes this many times as long
 //   MIMIC_RESIDENT_ONLY=1         round trips are unsupported
+//   MIMIC_WEAK_PROBE=1            there is an FMA probe, and the 1st of them claims next to no work
 #include "gpuworth/backend.hpp"
 
 #include <unistd.h>
@@ -80,6 +81,18 @@ class Mimic : public Plan {
   std::int64_t steps_ = 0;
 };
 
+class ClaimingProbe : public Probe {
+ public:
+  explicit ClaimingProbe(double work) : work_(work) {}
+  void run() override { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }
+  void wait() override {}
+  double work() const override { return work_; }
+  bool is_correct() override { return true; }
+
+ private:
+  double work_;
+};
+
 class MimicBackend : public Backend {
  public:
   MimicBackend() {
@@ -108,8 +121,15 @@ class MimicBackend : public Backend {
     return std::make_unique<Mimic>(real_->prepare(program, settings), fault);
   }
 
+  std::unique_ptr<Probe> prepare_probe(Ceiling ceiling, const Settings& /*settings*/) override {
+    const auto weak = environment_variable("MIMIC_WEAK_PROBE");
+    if (!weak || ceiling != Ceiling::fma) return nullptr;
+    return std::make_unique<ClaimingProbe>(std::to_string(++probes_) == *weak ? 1 : 1e12);
+  }
+
  private:
   std::unique_ptr<Backend> real_;
+  int probes_ = 0;
 };
 
 }  // namespace
