@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import test_opencl
-from conftest import BUILD
+from conftest import BUILD, SOURCE
 from data_files import csv, examples, write
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
@@ -305,3 +305,10 @@ def test_layers_share_the_step_on_each_device(tree, name, backends):
             own = [each for each in layers if (each["device"], each["phase"]) == (device, phase)]
             assert [each["name"] for each in own] == network.split("-")[1:]
             assert sum(each["share"] for each in own) == pytest.approx(1)
+
+
+def test_a_real_file_of_schema_1_opens_whole(gpuworth):
+    path = SOURCE / "tests/data/trainings-schema-1.json"
+    (saved,) = json.loads(path.read_text())["trainings"]
+    (reported,) = gpuworth.json("report", path, "--format", "json")["trainings"]
+    assert {key: reported[key] for key in saved} == saved
