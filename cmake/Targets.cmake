@@ -59,6 +59,8 @@ function(gpuworth_module name)
   add_library(${target} MODULE ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE gpuworth_settings ${arg_LINK})
   target_link_options(${target} PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/module.map")
+  # RUNPATH yields to LD_LIBRARY_PATH. RPATH, the default of conda's compilers, would not.
+  target_link_options(${target} PRIVATE LINKER:--enable-new-dtags)
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${arg_TREE}/${GPUWORTH_MODULE_FOLDER}")
 endfunction()

@@ -10,7 +10,8 @@ __global__ void planted_kernel(Defect defect, const float* in, float* out) {
   __shared__ float tile[planted_threads];
   const int i = thread_in_block();
   const int count = defect == Defect::global_overrun ? planted_values + 1 : planted_values;
-  float value = i < count ? in[defect == Defect::global_underrun ? i - 1 : i] : 0;
+  // Two back, since thread 0 discards this value and the compiler may drop its load.
+  float value = i < count ? in[defect == Defect::global_underrun ? i - 2 : i] : 0;
   if (i == 0) value = reinterpret_cast<const float4*>(defect == Defect::misaligned_vector ? in + 1 : in)->x;
 
   // The last slot is multiplied by zero, as the end of a tile is when k is short.
