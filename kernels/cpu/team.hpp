@@ -59,4 +59,7 @@ void share_out(Index count, Index values, const Work& work) {
 
 inline Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
 
+// A matrix product's size as a job for share_out: eight multiply-adds count as one value.
+inline Index product_values(Index m, Index n, Index k) { return m * n * divide_up(k, 8); }
+
 }  // namespace gpuworth::cpu

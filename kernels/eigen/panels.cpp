@@ -13,7 +13,7 @@ struct alignas(Lanes) Strip {
   std::array<float, largest_batch * panel_width> values;
 };
 
-Index work_of(const DenseShape& shape) { return shape.m * shape.n * cpu::divide_up(shape.k, 8); }
+Index work_of(const DenseShape& shape) { return cpu::product_values(shape.m, shape.n, shape.k); }
 
 // c[rows, panel_width] = scale * a[rows, depth] b[depth, panel_width], plus the old c if `accumulates`.
 struct StripProduct {

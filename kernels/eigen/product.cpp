@@ -57,7 +57,7 @@ void multiply_on_this_thread(const Product& product) {
 }
 
 void multiply_on_team(const Product& product, const cpu::Epilogue& epilogue) {
-  const Index values = product.m * product.n * cpu::divide_up(product.k, 8);
+  const Index values = cpu::product_values(product.m, product.n, product.k);
   const cpu::Tile size =
       tile_size(product.m, product.n, values < cpu::values_worth_a_team ? 1 : omp_get_max_threads());
   const Index across = cpu::divide_up(product.n, size.columns);
